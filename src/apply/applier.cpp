@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
-#include "apply/group_writer.h"
-#include "apply/position_keeper.h"
+#include "apply/group_committer.h"
 #include "apply/row_text.h"
+#include "apply/write_behind.h"
 #include "base/log.h"
 #include "model/lob.h"
 
@@ -22,6 +23,8 @@ Error failed_ddl(const SchemaChange& change, const Error& error) {
 
 // A target transaction holds either whole source transactions that are all still in memory, and so can be
 // tried again, or a single one that is being streamed.
+//
+// While `behind_` is busy, the target, the tables and the keeper are its thread's.
 class Applier::Engine {
  public:
   Engine(Target& target, ApplyOptions options)
@@ -30,11 +33,16 @@ class Applier::Engine {
         progress_(*options_.clock),
         tables_(target, options_, progress_),
         keeper_(target, tables_, progress_),
-        writer_(target, tables_, progress_),
+        writer_(target, tables_, progress_, options_.threads),
+        committer_(writer_, keeper_, progress_, *options_.clock),
         row_limit_(options_.group.first_rows) {
     keeper_.connect();
   }
-  ~Engine() { target_.rollback(); }
+  ~Engine() {
+    if (behind_.busy()) target_.interrupt();
+    behind_.discard();
+    target_.rollback();
+  }
 
   // After a failure of our own nothing is left to commit, and only abort() and flush() are harmless.
   template <class Step>
@@ -44,7 +52,8 @@ class Applier::Engine {
       step();
     } catch (...) {
       failed_ = true;
-      if (streaming_) stopped_at(group_.open_transaction());
+      behind_.discard();
+      if (streaming_) progress_.stopped_at(group_.open_transaction(), ddl_scn_);
       keeper_.rollback();
       throw;
     }
@@ -70,7 +79,8 @@ class Applier::Engine {
   }
 
   bool begin(const TransactionInfo& transaction) {
-    if (keeper_.has_applied(transaction.position) || transaction.position <= received_) return false;
+    if (transaction.position <= received_) return false;
+    if (!behind_.busy() && keeper_.has_applied(transaction.position)) return false;
     if (options_.skip_transactions.contains(transaction.xid)) {
       skip(transaction);
       return false;
@@ -82,14 +92,9 @@ class Applier::Engine {
 
   void change_rows(std::span<const RowChange> rows) {
     for (const RowChange& row : rows) {
-      if (tables_.passes_over(*row.table, group_.open_transaction().position) || !has_all_lobs(row)) continue;
-      MirrorTable* table = tables_.find(*row.table);
-      if (table == nullptr) {
-        stream(true);
-        table = &tables_.define(row.table->shared_from_this());
-      }
-      group_.add(*table, row);
-      if (group_.open_bytes() >= options_.group.bytes) stream(false);
+      if (passes_over(*row.table) || !has_all_lobs(row)) continue;
+      group_.add(table_of(row), row);
+      if (group_.open_bytes() >= options_.group.bytes) stream_part();
     }
   }
 
@@ -119,7 +124,8 @@ class Applier::Engine {
   }
 
   void table_fault(const TableFault& fault) {
-    if (tables_.passes_over(*fault.table, group_.open_transaction().position)) return;
+    behind_.finish();
+    if (passes_over(*fault.table)) return;
     stream(false);
     tables_.put_out_of_step(*fault.table, fault.error());
   }
@@ -132,7 +138,7 @@ class Applier::Engine {
       keeper_.commit(transaction.position, transaction.commit_time);
       streaming_ = false;
       group_.forget_open_transaction();
-      count_transactions(1);
+      progress_.count_transactions(1);
       return;
     }
     group_.end();
@@ -143,7 +149,11 @@ class Applier::Engine {
   }
 
   void abort() {
-    if (std::exchange(streaming_, false)) keeper_.rollback();
+    if (std::exchange(streaming_, false)) {
+      behind_.discard();
+      writer_.take_failed_transaction();  // A part's failure goes with its transaction.
+      keeper_.rollback();
+    }
     group_.forget_open_transaction();
   }
 
@@ -151,11 +161,11 @@ class Applier::Engine {
 
   void flush() {
     if (streaming_) return;
-    const bool idle = group_.whole_transactions() == 0;
-    if (!idle) {
+    behind_.finish();
+    if (group_.whole_transactions() > 0) {
       commit_group();
-    } else if (keeper_.durable() && !keeper_.has_applied(received_) && now() >= next_idle_save_) {
-      commit_with_retries(0, received_);
+    } else if (keeper_.durable() && !keeper_.has_applied(received_) && idle_save_is_due()) {
+      committer_.commit_position_alone(received_);
     }
     row_limit_ = options_.group.first_rows;
   }
@@ -168,13 +178,32 @@ class Applier::Engine {
   }
 
   bool failed() const { return failed_; }
-  const PositionKeeper& keeper() const { return keeper_; }
+  const PositionKeeper& keeper() const {
+    behind_.wait();
+    return keeper_;
+  }
   const ApplyProgress& progress() const { return progress_; }
 
  private:
-  static constexpr int most_attempts = 3;
-
   SteadyTime now() const { return options_.clock->steady(); }
+
+  bool idle_save_is_due() const {
+    const std::optional<SteadyTime> last = committer_.last_commit();
+    return !last || now() >= *last + options_.idle_save_interval;
+  }
+
+  bool passes_over(const TableDef& table) const {
+    return redomirror::passes_over(behind_.busy() ? states_before_writing_ : tables_.states(), table,
+                                   group_.open_transaction().position);
+  }
+
+  MirrorTable& table_of(const RowChange& row) {
+    if (MirrorTable* known = tables_.find_known(*row.table)) return *known;
+    behind_.finish();
+    if (MirrorTable* table = tables_.find(*row.table)) return *table;
+    stream(true);
+    return tables_.define(row.table->shared_from_this());
+  }
 
   bool has_all_lobs(const RowChange& row) {
     const auto missing = std::ranges::find_if(row.after, [](const ColumnValue& value) {
@@ -214,83 +243,60 @@ class Applier::Engine {
                               .target_values = replacement});
   }
 
-  // Gives the open transaction a target transaction of its own, and writes what there is of it.
+  // Gives the open transaction a target transaction of its own.
+  void begin_streaming() {
+    behind_.finish();
+    if (streaming_) return;
+    commit_group();
+    keeper_.begin();
+    streaming_ = true;
+  }
+
+  // Writes what there is of the open transaction.
   void stream(bool leave_none_parked) {
-    if (!streaming_) {
-      commit_group();
-      keeper_.begin();
-      streaming_ = true;
-    }
-    const RowList rows = group_.open_rows();
+    begin_streaming();
+    write_open_rows(group_, leave_none_parked);
+  }
+
+  void stream_part() {
+    begin_streaming();
+    write_behind([this](PendingGroup& group) { write_open_rows(group, false); });
+  }
+
+  void write_open_rows(PendingGroup& group, bool leave_none_parked) {
+    const RowList rows = group.open_rows();
     writer_.write(rows, leave_none_parked);
     progress_.update([&](ApplyStatistics& statistics) { statistics.streamed_rows += rows.size(); });
-    group_.forget_open_rows();
+    group.forget_open_rows();
+  }
+
+  void commit_group() {
+    behind_.finish();
+    committer_.commit(group_, received_);
   }
 
   // Groups grow while they are quick, so that a slow target still shows progress.
   void commit_backlog() {
-    const SteadyTime began = now();
-    commit_group();
-    const bool quick = now() - began < options_.group.age;
-    row_limit_ = std::clamp(quick ? 2 * row_limit_ : row_limit_ / 2, options_.group.first_rows,
+    behind_.finish();
+    const std::size_t largest = group_.largest_transaction();
+    const std::size_t rows = group_.rows_of(largest + 1).size() - group_.rows_of(largest).size();
+    progress_.update([&](ApplyStatistics& statistics) {
+      statistics.writing = {group_.transaction(largest), rows, options_.clock->wall()};
+    });
+    write_behind([this, position = received_](PendingGroup& group) {
+      const SteadyTime began = now();
+      committer_.commit(group, position);
+      target_is_quick_ = now() - began < options_.group.age;
+      progress_.update([](ApplyStatistics& statistics) { statistics.writing.reset(); });
+    });
+    row_limit_ = std::clamp(target_is_quick_ ? 2 * row_limit_ : row_limit_ / 2, options_.group.first_rows,
                             std::max(options_.group.first_rows, options_.group.most_rows));
   }
 
-  // If one transaction cannot be applied, those before it are, so that the mirror stops right in front of it.
-  void commit_group() {
-    std::size_t count = group_.whole_transactions();
-    std::exception_ptr failure;
-    while (count > 0) {
-      try {
-        commit_with_retries(count, failure ? group_.transaction(count - 1).position : received_);
-        break;
-      } catch (const Error&) {
-        const TransactionInfo* culprit = writer_.take_failed_transaction();
-        if (culprit == nullptr) throw;
-        failure = std::current_exception();
-        stopped_at(*culprit);
-        keeper_.rollback();
-        while (count > 0 && group_.transaction(count - 1).position >= culprit->position) --count;
-      }
-    }
-    if (failure) std::rethrow_exception(failure);
-    group_.forget_whole_transactions();
-  }
-
-  // Commits the first `count` transactions of the group.
-  void commit_with_retries(std::size_t count, CommitPosition position) {
-    for (int attempt = 1;; ++attempt) {
-      try {
-        keeper_.begin();
-        writer_.write(group_.rows_of(count), true);
-        keeper_.commit(position,
-                       count > 0 ? std::optional(group_.transaction(count - 1).commit_time) : std::nullopt);
-        break;
-      } catch (const RestartTransaction&) {
-        keeper_.rollback();
-        --attempt;
-      } catch (const TargetError& error) {
-        if (error.recovery() == Recovery::stop || attempt == most_attempts) throw;
-        log_warning(fmt::format("{}: {}; trying again", error.where(), error.problem()));
-        if (error.recovery() == Recovery::retry) {
-          keeper_.rollback();
-        } else if (keeper_.reconnect()) {
-          break;
-        }
-      }
-    }
-    count_transactions(count);
-    next_idle_save_ = now() + options_.idle_save_interval;
-  }
-
-  void count_transactions(std::size_t count) {
-    progress_.update([&](ApplyStatistics& statistics) { statistics.transactions += count; });
-  }
-
-  void stopped_at(const TransactionInfo& transaction) {
-    progress_.update([&](ApplyStatistics& statistics) {
-      statistics.stopped_at = {transaction.xid, transaction.position, ddl_scn_};
-    });
+  void write_behind(std::function<void(PendingGroup&)> write) {
+    if (options_.threads == 1) return write(group_);
+    states_before_writing_ = tables_.states();
+    behind_.start(group_, std::move(write));
   }
 
   Target& target_;
@@ -299,11 +305,14 @@ class Applier::Engine {
   TableSet tables_;
   PositionKeeper keeper_;
   GroupWriter writer_;
+  GroupCommitter committer_;
   PendingGroup group_;
-  CommitPosition received_;  // Everything up to here is durable or whole in the group.
+  WriteBehind behind_;
+  TableStates states_before_writing_;
+  CommitPosition received_;  // Everything up to here is durable or whole in a group.
   std::size_t row_limit_;
   SteadyTime group_began_{};
-  SteadyTime next_idle_save_{};
+  std::atomic<bool> target_is_quick_ = true;
   std::optional<Scn> ddl_scn_;
   bool streaming_ = false;
   bool failed_ = false;

@@ -1,7 +1,8 @@
 // Applies committed transactions to a target: whole, in commit order, each exactly once.
 //
-// It is synchronous. It groups small transactions, commits by itself when a group is large or old, and
-// at once on flush(). A transaction beyond the group's size is streamed inside one target transaction.
+// It groups small transactions, commits by itself when a group is large or old, and at once on flush(). A
+// transaction beyond the group's size is streamed inside one target transaction. With several threads, a
+// write may outlast the call that began it, and a later call throws its failure: flush() at the latest.
 //
 // If the connection breaks while a group is still in memory, it reconnects once by itself. After any
 // exception, call abort() and flush() if the exception was not its own, then discard it. recovery_of()
@@ -24,7 +25,7 @@ class Applier final : public ChangeSink {
  public:
   // Connects the target, which must outlive it.
   Applier(Target& target, ApplyOptions options);
-  // Rolls back whatever was not flushed.
+  // Rolls back whatever is not committed yet.
   ~Applier() override;
 
   void start(const DatabaseInfo& database, std::span<const TablePtr> tables, CommitPosition as_of) override;

@@ -13,6 +13,15 @@ namespace redomirror {
 void GroupWriter::write(RowList rows, bool ends_transaction) {
   failed_transaction_ = nullptr;
   ends_transaction_ = ends_transaction;
+  // A table can fall out of step while its later rows are being gathered.
+  const auto is_in_step = [&](const PendingRow* row) {
+    return !tables_.is_out_of_step(*row->mirror->source);
+  };
+  Lane in_step;
+  if (tables_.any_fell_out_of_step()) {
+    std::ranges::copy_if(rows, std::back_inserter(in_step), is_in_step);
+    rows = in_step;
+  }
   for (const PendingRow* row : rows) {
     if (!row->mirror->is_open) tables_.open(*row->mirror);
   }
@@ -29,14 +38,14 @@ void GroupWriter::write(RowList rows, bool ends_transaction) {
 }
 
 void GroupWriter::write_lanes(RowList rows) {
-  merged_rows_.clear();
+  planner_.forget_plans();
   const std::vector<Lane> lanes = split_into_lanes(rows);
   std::vector<Batch> batches;
   std::vector<const Lane*> planned;
   std::vector<const Lane*> unplanned;
-  for (const Lane& lane : lanes) {
-    auto plan = plan_lane(lane, {.ends_transaction = ends_transaction_}, merged_rows_);
-    (plan ? planned : unplanned).push_back(&lane);
+  const Lane* next_lane = lanes.data();
+  for (auto& plan : planner_.plan(lanes, {.ends_transaction = ends_transaction_})) {
+    (plan ? planned : unplanned).push_back(next_lane++);
     if (plan) std::ranges::move(*plan, std::back_inserter(batches));
   }
   if (!try_batches(batches)) {
@@ -50,8 +59,8 @@ void GroupWriter::write_lanes(RowList rows) {
   for (const Lane* lane : unplanned) write_singly(*lane);
 }
 
-bool GroupWriter::try_plan(RowList lane, bool park_key_changes) {
-  auto plan = plan_lane(lane, {park_key_changes, ends_transaction_}, merged_rows_);
+bool GroupWriter::try_plan(const Lane& lane, bool park_key_changes) {
+  auto plan = std::move(planner_.plan({&lane, 1}, {park_key_changes, ends_transaction_}).front());
   return plan && try_batches(*plan);
 }
 
@@ -87,7 +96,7 @@ void GroupWriter::write_singly(RowList lane) {
   std::set<MirrorTable*> parked;
   for (std::size_t at = 0; at < lane.size(); ++at) {
     const PendingRow& row = *lane[at];
-    if (!tables_.passes_over(*row.mirror->source, row.transaction->position)) write_row(row);
+    if (!tables_.is_out_of_step(*row.mirror->source)) write_row(row);
     if (row.mirror->parked_rows > 0) parked.insert(row.mirror);
     const bool ends = at + 1 < lane.size() ? lane[at + 1]->transaction != row.transaction : ends_transaction_;
     if (!ends) continue;

@@ -2,7 +2,7 @@
 // lane alone; then with its key changes parked; then row by row.
 #pragma once
 
-#include "apply/planner.h"
+#include "apply/parallel_planner.h"
 #include "apply/row_writer.h"
 #include "apply/table_set.h"
 
@@ -10,12 +10,13 @@ namespace redomirror {
 
 class GroupWriter {
  public:
-  GroupWriter(Target& target, TableSet& tables, ApplyProgress& progress)
+  GroupWriter(Target& target, TableSet& tables, ApplyProgress& progress, std::size_t threads)
       : target_(target),
         tables_(tables),
         progress_(progress),
         runner_(target, progress),
-        singly_(target, runner_, progress) {}
+        singly_(target, runner_, progress),
+        planner_(threads) {}
 
   // Whole transactions, or a part of one.
   void write(RowList rows, bool ends_transaction);
@@ -25,7 +26,7 @@ class GroupWriter {
 
  private:
   void write_lanes(RowList rows);
-  bool try_plan(RowList lane, bool park_key_changes);
+  bool try_plan(const Lane& lane, bool park_key_changes);
   bool try_batches(std::span<Batch> batches);
   void write_singly(RowList lane);
   void write_row(const PendingRow& row);
@@ -36,7 +37,7 @@ class GroupWriter {
   ApplyProgress& progress_;
   BatchRunner runner_;
   RowWriter singly_;
-  Arena merged_rows_;
+  ParallelPlanner planner_;
   bool ends_transaction_ = false;
   bool any_parked_ = false;
   const TransactionInfo* failed_transaction_ = nullptr;

@@ -134,4 +134,39 @@ std::optional<NetEffect> net_effect(RowList rows, Arena& arena) {
   return effect;
 }
 
+std::vector<std::vector<const PendingRow*>> cut_into_ranges(RowList rows, std::size_t count) {
+  constexpr std::size_t samples_a_range = 64;
+  const bool by_key = !rows.front()->mirror->key.empty();
+  const auto has_lasting_identity = [&](const PendingRow& row) {
+    return by_key ? logs_key(row) && !changes_key(row) : has_usable_rowid(row);
+  };
+  const RowOrder order(rows, by_key);
+  std::vector<SortEntry> entries(rows.size());
+  bool only_inserts = true;
+  for (std::uint32_t sequence = 0; sequence < entries.size(); ++sequence) {
+    if (!has_lasting_identity(*rows[sequence])) return {{rows.begin(), rows.end()}};
+    entries[sequence] = order.entry(sequence);
+    only_inserts = only_inserts && rows[sequence]->operation == RowOperation::insert;
+  }
+  if (!by_key && only_inserts) return {{rows.begin(), rows.end()}};
+
+  const auto precedes = [&](const SortEntry& left, const SortEntry& right) {
+    return std::is_lt(order.compare(left, right));
+  };
+  std::vector<SortEntry> samples(count * samples_a_range);
+  for (std::size_t at = 0; at < samples.size(); ++at)
+    samples[at] = entries[at * entries.size() / samples.size()];
+  std::ranges::sort(samples, precedes);
+  std::vector<SortEntry> bounds;
+  for (std::size_t range = 1; range < count; ++range) bounds.push_back(samples[range * samples_a_range]);
+
+  std::vector<std::vector<const PendingRow*>> ranges(count);
+  for (const SortEntry& entry : entries) {
+    const auto range = std::ranges::upper_bound(bounds, entry, precedes) - bounds.begin();
+    ranges[static_cast<std::size_t>(range)].push_back(rows[entry.sequence]);
+  }
+  std::erase_if(ranges, [](const auto& range) { return range.empty(); });
+  return ranges;
+}
+
 }  // namespace redomirror

@@ -1,6 +1,7 @@
 // What the operator chooses about apply.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <map>
@@ -41,6 +42,11 @@ struct GroupLimits {
   std::size_t most_rows = 100'000;            // ...up to this.
   std::size_t bytes = std::size_t{24} << 20;  // A larger transaction is streamed in parts of this size.
   Duration age = std::chrono::seconds(1);
+
+  void cap_rows(std::size_t rows) {
+    most_rows = rows;
+    first_rows = std::min(first_rows, rows);
+  }
 };
 
 // For a target that runs the source's own DDL.
@@ -75,6 +81,8 @@ struct ApplyOptions {
   std::map<Scn, std::string> ddl_replacements{};
 
   GroupLimits group{};
+  // With more than one, a backlog is written while its next group is gathered, and planned on all of them.
+  std::size_t threads = 1;
   // While no mirrored table changes, the position is saved this often at most.
   Duration idle_save_interval = std::chrono::seconds(5);
   Clock* clock = &real_clock();

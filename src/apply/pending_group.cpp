@@ -57,6 +57,12 @@ void PendingGroup::end() {
   open_ = false;
 }
 
+std::size_t PendingGroup::largest_transaction() const {
+  const auto first = transactions_.begin();
+  const auto last = first + static_cast<std::ptrdiff_t>(whole_transactions());
+  return static_cast<std::size_t>(std::ranges::max_element(first, last, {}, &TransactionInfo::size) - first);
+}
+
 RowList PendingGroup::rows_of(std::size_t count) const {
   if (count == 0) return {};
   const CommitPosition last = transactions_[count - 1].position;

@@ -20,12 +20,14 @@ class PendingGroup {
   void add(MirrorTable& table, const RowChange& change);
   void end();
 
+  bool has_open_transaction() const { return open_; }
   const TransactionInfo& open_transaction() const { return transactions_.back(); }
   RowList open_rows() const { return RowList(rows_).subspan(whole_rows_); }
   std::size_t open_bytes() const { return bytes() - bytes_at_begin_; }
 
   std::size_t whole_transactions() const { return transactions_.size() - (open_ ? 1 : 0); }
   const TransactionInfo& transaction(std::size_t index) const { return transactions_[index]; }
+  std::size_t largest_transaction() const;  // The index of a whole one.
   // Of the first `count` transactions, which are whole.
   RowList rows_of(std::size_t count) const;
   std::size_t row_count() const { return rows_.size(); }

@@ -49,6 +49,16 @@ void ApplyProgress::add_helper(const TableDef& table, const std::string& descrip
   });
 }
 
+void ApplyProgress::count_transactions(std::size_t count) {
+  update([&](ApplyStatistics& statistics) { statistics.transactions += count; });
+}
+
+void ApplyProgress::stopped_at(const TransactionInfo& transaction, std::optional<Scn> ddl_scn) {
+  update([&](ApplyStatistics& statistics) {
+    statistics.stopped_at = {transaction.xid, transaction.position, ddl_scn};
+  });
+}
+
 void ApplyProgress::count_rows(std::span<const PendingRow* const> rows) {
   std::unordered_map<const MirrorTable*, RowCounts> counts;
   const MirrorTable* table = nullptr;

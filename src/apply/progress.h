@@ -46,6 +46,9 @@ class ApplyProgress {
   void add_costs(std::span<const Batch> batches);
   void add_helper(const TableDef& table, const std::string& description);
 
+  void count_transactions(std::size_t count);
+  void stopped_at(const TransactionInfo& transaction, std::optional<Scn> ddl_scn);
+
   // These count only once the target has committed.
   void count_rows(std::span<const PendingRow* const> rows);
   void count_conflict(const TableDef& table);

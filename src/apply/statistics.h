@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "model/position.h"
+#include "model/change.h"
 
 namespace redomirror {
 
@@ -57,6 +57,13 @@ struct StoppedTransaction {
   std::optional<Scn> ddl_scn;  // If it was a DDL that failed.
 };
 
+// The largest transaction of a group, which stands for it.
+struct LeadingTransaction {
+  TransactionInfo info;
+  std::uint64_t rows = 0;
+  WallTime since{};
+};
+
 struct ApplyStatistics {
   CommitPosition position;  // Durable on the target.
   WallTime commit_time{};   // Of the newest transaction applied, by the source's clock.
@@ -73,6 +80,8 @@ struct ApplyStatistics {
   Duration commit_duration{};       // The part of it spent in commits.
   std::string session;              // The target's name for our connection, to ask about its waits.
   std::optional<ApplyActivity> activity;
+  // While a backlog's group is written, and after that failed. Later transactions may be gathered meanwhile.
+  std::optional<LeadingTransaction> writing;
   std::optional<StoppedTransaction> stopped_at;
   std::map<std::string, TableStatistics> tables;  // By OWNER.TABLE at the source.
 };

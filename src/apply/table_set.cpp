@@ -36,6 +36,12 @@ std::optional<std::string> untold_values(const StructureChange& change) {
 
 }  // namespace
 
+bool passes_over(const TableStates& states, const TableDef& table, CommitPosition position) {
+  if (states.empty()) return false;
+  const auto state = states.find(table.object);
+  return state != states.end() && (!state->second.out_of_step.empty() || position <= state->second.loaded_at);
+}
+
 TableSet::TableSet(Target& target, const ApplyOptions& options, ApplyProgress& progress)
     : target_(target), options_(options), progress_(progress) {
   for (const std::string& rule : options.text_rules) text_rules_.push_back(parse_text_rule(rule));
@@ -69,9 +75,9 @@ void TableSet::show_states() {
 }
 
 // A transaction can outlive a definition, as when a partition is added while it is open.
-MirrorTable* TableSet::find(const TableDef& definition) {
+MirrorTable* TableSet::find_known(const TableDef& definition) {
   const auto found = tables_.find(definition.object);
-  if (found == tables_.end()) return &define(definition.shared_from_this());
+  if (found == tables_.end()) return nullptr;
   Entry& entry = found->second;
   const TableDef& known = *entry.table->source;
   if (&definition != &known && &definition != entry.alias.get()) {
@@ -80,6 +86,11 @@ MirrorTable* TableSet::find(const TableDef& definition) {
     entry.alias = definition.shared_from_this();
   }
   return entry.table.get();
+}
+
+MirrorTable* TableSet::find(const TableDef& definition) {
+  return tables_.contains(definition.object) ? find_known(definition)
+                                             : &define(definition.shared_from_this());
 }
 
 MirrorTable& TableSet::define(const TablePtr& definition) {
@@ -94,13 +105,6 @@ void TableSet::forget(std::uint32_t object) {
   const auto named = objects_by_target_name_.find(target_.table_name(*found->second.table));
   if (named != objects_by_target_name_.end() && named->second == object) objects_by_target_name_.erase(named);
   tables_.erase(found);
-}
-
-bool TableSet::passes_over(const TableDef& table, CommitPosition position) const {
-  if (states_.empty()) return false;
-  const auto state = states_.find(table.object);
-  return state != states_.end() &&
-         (!state->second.out_of_step.empty() || position <= state->second.loaded_at);
 }
 
 std::vector<MirrorTable*> TableSet::with_parked_rows() const {
@@ -193,12 +197,13 @@ void TableSet::follow_rows(const StructureChange& change) {
 }
 
 void TableSet::put_out_of_step(const TableDef& table, const Error& reason) {
-  if (passes_over(table, {no_scn, 0})) return;
+  if (is_out_of_step(table)) return;
   const std::string why = reason.where() + ": " + reason.problem();
   progress_.update(table, [&](TableStatistics& statistics) { statistics.out_of_step = why; });
   if (options_.on_table_fault == TableFaultPolicy::stop) throw Error(reason);
   log_error(fmt::format("table {} is out of step, and the mirror goes on without it: {}",
                         table.qualified_name(), reason.what()));
+  any_fell_out_of_step_ = true;
   save_state({.object = table.object, .name = table.qualified_name(), .out_of_step = why, .loaded_at = {}});
   if (const auto found = tables_.find(table.object); found != tables_.end())
     found->second.table->parked_rows = 0;

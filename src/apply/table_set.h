@@ -10,6 +10,11 @@
 
 namespace redomirror {
 
+// By object.
+using TableStates = std::map<std::uint32_t, TableState>;
+
+bool passes_over(const TableStates& states, const TableDef& table, CommitPosition position);
+
 class TableSet {
  public:
   TableSet(Target& target, const ApplyOptions& options, ApplyProgress& progress);
@@ -18,11 +23,15 @@ class TableSet {
   void start(const DatabaseInfo& database);
   void load_states(const std::vector<TableState>& states);
 
+  // Unlike the rest, this may be called while another thread writes.
+  MirrorTable* find_known(const TableDef& definition);
   // Null if the table is known here with other columns: write the pending rows, then call define().
   MirrorTable* find(const TableDef& definition);
   MirrorTable& define(const TablePtr& definition);
   void forget(std::uint32_t object);
-  bool passes_over(const TableDef& table, CommitPosition position) const;
+  const TableStates& states() const { return states_; }
+  bool is_out_of_step(const TableDef& table) const { return passes_over(states_, table, {no_scn, 0}); }
+  bool any_fell_out_of_step() const { return any_fell_out_of_step_; }  // Since this set was made.
   std::vector<MirrorTable*> with_parked_rows() const;
 
   // These are called inside a target transaction.
@@ -51,9 +60,10 @@ class TableSet {
   ValueContextPtr values_;
   std::unordered_map<std::uint32_t, Entry> tables_;
   std::map<std::string, std::uint32_t> objects_by_target_name_;
-  std::map<std::uint32_t, TableState> states_;
-  std::map<std::uint32_t, TableState> committed_states_;
+  TableStates states_;
+  TableStates committed_states_;
   bool states_changed_ = false;
+  bool any_fell_out_of_step_ = false;
 };
 
 }  // namespace redomirror

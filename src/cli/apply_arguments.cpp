@@ -85,6 +85,9 @@ void ApplyArguments::add_to(Command& command) {
       .one_of({"stop", "continue"});
   command.flag("--no-automatic-indexes", no_indexes_, "Add no index to find rows, and scan instead");
   command.flag("--no-rowids", no_rowids_, "Keep no source rowids on the target");
+  command
+      .option("--group-rows", group_rows_, "Commit on the target after this many rows, between transactions")
+      .placeholder("N");
   add_text_rule_option(command, text_rules_);
   command.option("--skip-transaction", skipped_transactions_, "Leave out this transaction")
       .placeholder("XID");
@@ -112,6 +115,10 @@ ApplyOptions ApplyArguments::options() const {
   if (on_table_fault_ != "stop") options.on_table_fault = TableFaultPolicy::go_on;
   options.automatic_indexes = !no_indexes_;
   options.keep_rowids = !no_rowids_;
+  if (group_rows_ == 0)
+    throw UsageError("--group-rows 0", "a group holds at least one row",
+                     "give 1 to commit each transaction alone");
+  options.group.cap_rows(group_rows_);
   options.text_rules = text_rules_;
   for (const std::string& text : skipped_transactions_) {
     const std::optional<Xid> xid = parse_xid(text);

@@ -35,6 +35,7 @@ class ApplyArguments {
   std::string on_table_fault_ = "stop";
   bool no_indexes_ = false;
   bool no_rowids_ = false;
+  std::uint64_t group_rows_ = GroupLimits().most_rows;
   std::vector<std::string> text_rules_;
   std::vector<std::string> skipped_transactions_;
   std::vector<std::string> skipped_ddl_;

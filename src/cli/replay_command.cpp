@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "apply/applier.h"
+#include "base/cores.h"
 #include "cli/apply_arguments.h"
 #include "cli/commands.h"
 #include "cli/common_arguments.h"
@@ -56,6 +57,7 @@ void require_all_in_step(const ApplyStatistics& done) {
 int replay(const ReplayArguments& arguments) {
   ApplyOptions options = arguments.apply.options();
   options.idle_save_interval = {};
+  options.threads = usable_cores();
   const std::unique_ptr<Target> target = arguments.target.make();
   for (ApplyStatistics earlier;;) {
     std::unique_ptr<Catalog> catalog = load_catalog(arguments.dictionary, arguments.filter);

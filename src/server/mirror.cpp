@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/cores.h"
 #include "base/log.h"
 #include "monitor/diagnosis.h"
 #include "server/failover/promotion.h"
@@ -153,6 +154,7 @@ void Mirror::launch() {
     const bool paused = load_orders(real_disk(), folder_).paused && pace_ == Pace::as_ordered;
     first_needed_ = load_mirror_checkpoint(real_disk(), folder_, source_.journal.stats().stream).next_batch;
     in_effect_ = with_saved_settings(config_, folder_);
+    in_effect_.apply.threads = usable_cores();
     if (pace_ == Pace::at_once) in_effect_.delay = {};
     const std::lock_guard lock(mutex_);
     earlier_.delay_ms = std::chrono::floor<std::chrono::milliseconds>(in_effect_.delay).count();

@@ -73,6 +73,8 @@ ApplyOptions read_apply_options(const Section& section) {
     apply.on_table_fault = TableFaultPolicy::go_on;
   apply.automatic_indexes = section.flag("automatic_indexes", true);
   apply.keep_rowids = section.flag("keep_rowids", true);
+  if (const auto rows = section.integer("group_rows", 1, INT32_MAX))
+    apply.group.cap_rows(static_cast<std::size_t>(*rows));
   apply.text_rules = section.texts("text_rules");
   for (const std::string& rule : apply.text_rules)
     section.at("text_rules", [&] { return parse_text_rule(rule); });
@@ -141,6 +143,7 @@ MirrorConfig read_mirror(const Section& section, const Path& main_file) {
                       "on_table_fault",
                       "automatic_indexes",
                       "keep_rowids",
+                      "group_rows",
                       "text_rules"});
   section.require("name", R"("orders")");
   section.require("target", R"("sqlite:mirror.db")");

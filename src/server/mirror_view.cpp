@@ -74,6 +74,13 @@ void add_positions(const MirrorView& view, monitor::MirrorStatus& status) {
 std::optional<monitor::TransactionStatus> transaction_at_hand(const MirrorView& view) {
   std::optional<monitor::TransactionStatus> transaction;
   if (view.current) transaction = view.current->transaction;
+  if (const auto& writing = view.apply.writing) {
+    transaction = {.xid = to_string(writing->info.xid),
+                   .scn = writing->info.position.scn,
+                   .bytes = writing->info.size,
+                   .rows = writing->rows,
+                   .since_ms = monitor::unix_ms(writing->since)};
+  }
   if (const auto& stopped = view.apply.stopped_at) {
     const std::string xid = to_string(stopped->xid);
     if (!transaction || transaction->xid != xid) transaction = {.xid = xid, .scn = stopped->position.scn};

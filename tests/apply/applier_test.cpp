@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <future>
+
 #include "model/lob.h"
 #include "sim/schema/number.h"
 #include "targets/target_factory.h"
@@ -23,6 +25,26 @@ class UnreadableLob final : public LobContent {
     FAIL() << "its size should have been enough";
   }
 };
+
+// Holds up the thread that writes it.
+class GatedLob final : public LobContent {
+ public:
+  explicit GatedLob(std::shared_future<void> gate) : gate_(std::move(gate)) {}
+  std::uint64_t size() const override { return 2'000; }
+  void read(const std::function<void(Bytes)>& take_piece) const override {
+    EXPECT_EQ(gate_.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+    take_piece(as_bytes(std::string(size(), 'x')));
+  }
+
+ private:
+  std::shared_future<void> gate_;
+};
+
+std::shared_ptr<LobValue> lob_behind(std::promise<void>& gate) {
+  auto lob = std::make_shared<LobValue>();
+  lob->content = std::make_shared<GatedLob>(gate.get_future());
+  return lob;
+}
 
 class ApplierTest : public testing::Test {
  protected:
@@ -131,6 +153,57 @@ TEST_F(ApplierTest, AnAbortedTransactionLeavesNothingWhetherOrNotItWasStreamed) 
     EXPECT_EQ(applier->position(), (CommitPosition{scn - 1, 1}));
   }
   EXPECT_EQ(visible_rows(), 2);
+}
+
+TEST_F(ApplierTest, TheNextGroupIsGatheredWhileOneIsWritten) {
+  options.threads = 2;
+  options.group.cap_rows(5);
+  start();
+  std::promise<void> gate;
+  begin();
+  insert(lob_behind(gate));
+  applier->commit();
+  transactions(4 + 4);
+  EXPECT_EQ(visible_rows(), 0);
+  EXPECT_EQ(applier->statistics().writing.value_or(LeadingTransaction{}).info.position.scn, scn - 8);
+  gate.set_value();
+  EXPECT_EQ(applier->position(), (CommitPosition{scn - 4, 1}));
+  EXPECT_FALSE(applier->statistics().writing);
+  applier->flush();
+  EXPECT_EQ(visible_rows(), 9);
+}
+
+TEST_F(ApplierTest, AnAbortTakesBackAPartWrittenBehindWhetherOrNotThatFailed) {
+  options.threads = 2;
+  options.group.bytes = 2'000;
+  start();
+  transactions(1);
+  for (const bool collides : {false, true}) {
+    if (collides) last_id = 0;
+    std::promise<void> gate;
+    begin();
+    insert(lob_behind(gate));
+    gate.set_value();
+    applier->abort();
+  }
+  transactions(1);
+  applier->flush();
+  EXPECT_EQ(database->value("SELECT count(*) || ' ' || count(data) FROM {APP.NOTES}"), "2 0");
+}
+
+TEST_F(ApplierTest, ItsEndDoesNotWaitForALockThatHoldsUpTheWriteBehind) {
+  options.threads = 2;
+  options.group.cap_rows(1);
+  database = make_postgres_database();
+  start();
+  const std::unique_ptr<Target> rival = make_target(database->url());
+  rival->connect();
+  rival->begin();
+  rival->row_store()->execute("LOCK TABLE app.notes");
+  transactions(1);
+  applier.reset();
+  rival->rollback();
+  EXPECT_EQ(visible_rows(), 0);
 }
 
 TEST_F(ApplierTest, OfTwoCommitsAtOneScnOnlyTheOneNotYetAppliedIsTaken) {

@@ -106,6 +106,15 @@ TEST_F(ReplayCommand, NeverReportsSuccessWhileATableIsOutOfStep) {
   }
 }
 
+TEST_F(ReplayCommand, CommitsAsOftenAsGroupRowsSays) {
+  target = make_postgres_database();
+  target_url = target->url();
+  const auto& table = orders();
+  for (int id = 1; id <= 6; ++id) insert(table, {id, "in pairs"});
+  ASSERT_EQ(run({"--group-rows", "2"}).status, 0);
+  EXPECT_EQ(target->value("SELECT count(DISTINCT xmin::text) FROM {APP.ORDERS}"), "3");
+}
+
 TEST_F(ReplayCommand, WrongFlagsGiveStatusTwoAndAWrongFileOne) {
   orders();
   for (const std::vector<std::string>& flags :
@@ -113,6 +122,7 @@ TEST_F(ReplayCommand, WrongFlagsGiveStatusTwoAndAWrongFileOne) {
                                              {"--key", "ID"},
                                              {"--skip-ddl", "soon"},
                                              {"--skip-transaction", "1.2"},
+                                             {"--group-rows", "0"},
                                              {"--on-conflict", "guess"}}) {
     EXPECT_EQ(run(flags).status, 2) << flags[0] << " " << flags[1];
   }

@@ -43,7 +43,7 @@ class TargetStory : public testing::Test {
   std::unique_ptr<TargetDatabase> target;
   std::string target_url = target->url();
   FilterRules filter;
-  ApplyOptions options{.idle_save_interval = {}};
+  ApplyOptions options{.threads = 3, .idle_save_interval = {}};
   ApplyStatistics statistics;
 };
 

@@ -90,6 +90,13 @@ TEST(ServerConfigTest, TableRulesSetOnlyWhatTheyName) {
   EXPECT_EQ(apply.tables[0].on_conflict, std::nullopt);
 }
 
+TEST(ServerConfigTest, GroupRowsLimitsEveryGroup) {
+  const GroupLimits limits = server_with("group_rows = 50").mirrors[0].apply.group;
+  EXPECT_EQ(limits.first_rows, 50U);
+  EXPECT_EQ(limits.most_rows, 50U);
+  EXPECT_THAT(server_refusal("group_rows = 0"), HasSubstr("group_rows"));
+}
+
 TEST(ServerConfigTest, MirrorsThatContradictEachOtherAreRefused) {
   EXPECT_THAT(server_refusal("[[mirror]]\nname = 'orders'\ntarget = 'sqlite:b.db'"),
               HasSubstr("two mirrors called"));

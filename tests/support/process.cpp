@@ -8,12 +8,28 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <thread>
 
 #include "base/error.h"
 #include "tests/support/paths.h"
 
 namespace redomirror::test {
+namespace {
+
+// A child is killed when the thread that forked it ends, so any but the main one leaves that to a thread
+// that never does.
+pid_t on_lasting_thread(const std::function<pid_t()>& start) {
+  if (::gettid() == ::getpid()) return start();
+  std::packaged_task<pid_t()> task(start);
+  std::future<pid_t> started = task.get_future();
+  std::thread([task = std::move(task)]() mutable {
+    for (task();;) ::pause();
+  }).detach();
+  return started.get();
+}
+
+}  // namespace
 
 Process::Process(const std::vector<std::string>& command, const Path& working_directory) {
   std::vector<char*> arguments;
@@ -23,8 +39,11 @@ Process::Process(const std::vector<std::string>& command, const Path& working_di
   const int in = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
   const int out = ::open((output_ / "out").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   const int err = ::open((output_ / "err").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-  pid_ = ::fork();
-  if (pid_ == 0) {
+  int fork_error = 0;
+  pid_ = on_lasting_thread([&] {
+    const pid_t child = ::fork();
+    fork_error = errno;
+    if (child != 0) return child;
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::dup2(in, STDIN_FILENO);
     ::dup2(out, STDOUT_FILENO);
@@ -32,8 +51,7 @@ Process::Process(const std::vector<std::string>& command, const Path& working_di
     if (working_directory.empty() || ::chdir(working_directory.c_str()) == 0)
       ::execvp(arguments[0], arguments.data());
     ::_exit(127);
-  }
-  const int fork_error = errno;
+  });
   for (const int fd : {in, out, err}) ::close(fd);
   if (pid_ < 0) throw IoError(command.front(), "start it", fork_error);
 }

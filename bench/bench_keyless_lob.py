@@ -3,6 +3,9 @@
 Our figure is the whole of `replay`, from its start to durable rows, divided by the changes. The table has
 our index throughout; building it is timed apart. The baseline runs LogMiner's unfolded statements, which find the row
 by its other columns, on the same rows without our helpers.
+
+The incident is a table that such inserts have filled, and changes so rare that each is committed alone. Beside it run
+a table of short rows, which is quicker to scan, and a backlog, whose changes share commits and pages.
 """
 
 import argparse
@@ -21,12 +24,15 @@ OPERATIONS: dict[str, list[str]] = {
     "update": ["--update-percent", "100"],
     "delete": ["--delete-percent", "100"],
 }
+MESSAGES: dict[str, list[str]] = {"full": ["--lobs"], "short": []}  # Of the existing rows.
+PACES: dict[str, list[str]] = {"one by one": ["--group-rows", "1"], "backlog": []}
 BASELINE_CHANGES = 12
 IN_ROW_CHARACTERS = 1982
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", choices=["sqlite", "postgresql"], action="append", help="only this one")
+    parser.add_argument("--messages", choices=MESSAGES, action="append", help="only these in the existing rows")
     parser.add_argument("--small", type=int, default=10_000, help="existing rows")
     parser.add_argument("--large", type=int, default=1_000_000)
     parser.add_argument("--changes", type=int, default=8_000, help="of each kind, one a transaction")
@@ -68,10 +74,10 @@ def build_index(context: Context, databases: Databases, updates: Redo) -> float:
     return time.monotonic() - started
 
 
-def our_seconds(context: Context, databases: Databases, redo: Redo) -> float:
+def our_seconds(context: Context, databases: Databases, redo: Redo, pace: str) -> float:
     url = databases.create("run", copy_of="loaded")
     databases.query("run", f"SELECT count(source) FROM {databases.table('APP', 'MESSAGE_LOG')}")  # Fills the cache.
-    return redo.replay(context, "archive", url).wall_s
+    return redo.replay(context, "archive", url, PACES[pace]).wall_s
 
 
 def baseline_costs(context: Context, databases: Databases, redos: dict[str, Redo]) -> dict[str, float]:
@@ -85,33 +91,38 @@ def baseline_costs(context: Context, databases: Databases, redos: dict[str, Redo
 
 
 def measure_size(
-    context: Context, databases: Databases, rows: int, options: argparse.Namespace
-) -> tuple[dict[str, float], dict[str, float]]:
-    """Our seconds for one change of each kind, and the baseline's."""
-    sizes = ["--workload", "keyless-lob", "--existing-rows", str(rows), "--transactions", str(options.changes)]
-    redos = {
-        operation: generate(context, f"keyless-{rows}-{options.changes}-{operation}", [*sizes, *flags])
-        for operation, flags in OPERATIONS.items()
-    }
-    load_existing_rows(context, databases, redos["insert"])  # The seed makes them the same for all three.
+    context: Context, databases: Databases, messages: str, rows: int, options: argparse.Namespace
+) -> tuple[dict[tuple[str, str], float], dict[str, float]]:
+    """Our seconds for one change of each pace and kind, and the baseline's of each kind."""
+    sizes = ["--existing-rows", str(rows), "--transactions", str(options.changes)]
+    workload = ["--workload", "keyless-lob", *sizes, *MESSAGES[messages]]
+    redos: dict[str, Redo] = {}
+    for operation, flags in OPERATIONS.items():
+        name = f"keyless-{messages}-{rows}-{options.changes}-{operation}"
+        redos[operation] = generate(context, name, [*workload, *flags])
+        if operation != "insert":  # The seed makes the existing rows the same for all three.
+            for log in (redos[operation].folder / "setup").iterdir():
+                log.unlink()
+    load_existing_rows(context, databases, redos["insert"])
     baseline = baseline_costs(context, databases, redos)
-    print(f"{databases.name}, {rows:,} rows: our index takes {build_index(context, databases, redos['update']):.2f} s")
-    ours = {
-        operation: statistics.median(our_seconds(context, databases, redo) for _ in range(options.runs)) / options.changes
-        for operation, redo in redos.items()
-    }
-    for operation in OPERATIONS:
-        print(f"  {operation}: ours {ours[operation] * 1e6:,.1f} us, unfolded {baseline[operation] * 1e6:,.0f} us")
+    index_s = build_index(context, databases, redos["update"])
+    print(f"{databases.name}, {rows:,} rows with {messages} messages: our index takes {index_s:.2f} s")
+    ours: dict[tuple[str, str], float] = {}
+    for pace, operation in itertools.product(PACES, OPERATIONS):
+        runs = [our_seconds(context, databases, redos[operation], pace) for _ in range(options.runs)]
+        cost = ours[pace, operation] = statistics.median(runs) / options.changes
+        print(f"  {operation}, {pace}: ours {cost * 1e6:,.1f} us, unfolded {baseline[operation] * 1e6:,.0f} us")
     return ours, baseline
 
 
 def run(context: Context, options: argparse.Namespace) -> None:
-    for kind in options.target or ["sqlite", "postgresql"]:
+    for kind, messages in itertools.product(options.target or ["sqlite", "postgresql"], options.messages or MESSAGES):
         with databases_of(kind, context) as databases:
-            small, _ = measure_size(context, databases, options.small, options)
-            large, baseline = measure_size(context, databases, options.large, options)
-        for operation in OPERATIONS:
-            growth = large[operation] / small[operation]
-            lead = baseline[operation] / large[operation]
-            context.goal(f"{databases.name} {operation} grows under 2 times", f"{growth:.2f} times", growth < 2)
-            context.goal(f"{databases.name} {operation} 1,000 times the baseline", f"{lead:,.0f} times", lead >= 1000)
+            small, _ = measure_size(context, databases, messages, options.small, options)
+            large, baseline = measure_size(context, databases, messages, options.large, options)
+        for pace, operation in large:
+            case = f"{databases.name}, {messages} messages, {pace}: {operation}"
+            growth = large[pace, operation] / small[pace, operation]
+            lead = baseline[operation] / large[pace, operation]
+            context.goal(f"{case} grows under 2 times", f"{growth:.2f} times", growth < 2)
+            context.goal(f"{case} 1,000 times the baseline", f"{lead:,.0f} times", lead >= 1000)

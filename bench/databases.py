@@ -27,9 +27,9 @@ class Redo:
 
     folder: Path
 
-    def replay(self, context: Context, logs: str, url: str) -> Usage:
-        dictionary = self.folder / "dictionary.json"
-        return measure([context.redomirror, "replay", self.folder / logs, "--dictionary", dictionary, "--target", url])
+    def replay(self, context: Context, logs: str, url: str, flags: Sequence[str] = ()) -> Usage:
+        source: list[str | Path] = [self.folder / logs, "--dictionary", self.folder / "dictionary.json"]
+        return measure([context.redomirror, "replay", *source, "--target", url, *flags])
 
     def changes(self, context: Context) -> Iterator[dict[str, Any]]:
         mined = self.folder / "changes.jsonl"

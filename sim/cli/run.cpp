@@ -70,7 +70,8 @@ void add_run_flags(Command& command, RunFlags& flags) {
                  "Share of the rows that goes to schema OTHER, which the expected rows leave out");
   command.option("--tables", flags.tables, "oltp, wide, gbk: spreads the rows over this many tables");
   command.option("--shape", flags.shapes, "Limits the random workload to these shapes").one_of(shape_names());
-  command.flag("--lobs", flags.lobs, "Gives the bank and evolving workloads LOB columns");
+  command.flag("--lobs", flags.lobs,
+               "bank, evolving: adds LOB columns; keyless-lob: existing rows get messages of full length");
   command.option("--ddl-every", flags.ddl_every, "bank: commits between DDL statements; 0 is none");
   command.option("--existing-rows", flags.existing_rows,
                  "keyless-lob, mixed: rows inserted first, in logs of their own");

@@ -21,10 +21,11 @@ class KeylessLob : public Workload {
     if (options.update_percent + options.delete_percent > 100) {
       throw std::invalid_argument("updates and deletes come to more than 100 percent");
     }
-    // Their messages are short, so that a million of them fit in memory.
+    // A million messages of full length take gigabytes of memory.
     database.lobs().set_markers(false);
-    add_existing_rows(options.existing_rows,
-                      [&](Transaction& load) { return load.insert(log_, entry(random().letters(20))); });
+    add_existing_rows(options.existing_rows, [&](Transaction& load) {
+      return load.insert(log_, entry(random().letters(options.lobs ? message_length() : 20)));
+    });
     database.lobs().set_markers(true);
   }
 
@@ -34,10 +35,14 @@ class KeylessLob : public Workload {
             "service " + std::to_string(random().below(10)), message};
   }
 
-  void statement(Connection& connection) override {
+  std::size_t message_length() {
     constexpr std::array<std::size_t, 6> characters{200, 1981, 1982, 1983, 1984, 6000};
+    return random().pick(characters);
+  }
+
+  void statement(Connection& connection) override {
     Transaction& transaction = *connection.transaction;
-    const std::size_t length = random().pick(characters);
+    const std::size_t length = message_length();
     const std::uint64_t choice = random().below(100);
     const bool inserts = choice >= options_.update_percent + options_.delete_percent;
     const std::optional<RowRef> row = inserts ? std::nullopt : borrow_row(connection);

@@ -24,7 +24,7 @@ struct WorkloadOptions {
   std::uint64_t statements = 0;  // In a transaction.
   unsigned unmirrored_percent = 0;
   std::vector<std::string> shapes;  // Of the random workload: see shape_names().
-  bool lobs = false;                // Gives the bank and evolving workloads LOB columns.
+  bool lobs = false;                // LOB columns in bank and evolving; long existing rows in keyless-lob.
   std::uint64_t ddl_every = 0;      // Commits between DDLs of the bank; 0 is none.
   std::uint64_t existing_rows = 0;  // These three are of keyless-lob. The rest is inserts.
   unsigned update_percent = 0;

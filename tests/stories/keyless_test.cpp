@@ -57,6 +57,17 @@ TEST_F(KeylessStory, UpdatesAndDeletesOfOldLogRowsUseAnIndex) {
   expect_indexed_lookups("APP.MESSAGE_LOG");
 }
 
+TEST_F(KeylessStory, OldLogRowsOfFullLengthAreUpdatedAndDeleted) {
+  const auto workload =
+      sim::make_workload("keyless-lob", source(),
+                         {.lobs = true, .existing_rows = 60, .update_percent = 50, .delete_percent = 50});
+  ASSERT_TRUE(is_mirrored());
+  EXPECT_EQ(query(R"(SELECT min(length(MESSAGE)), max(length(MESSAGE)) FROM "APP.MESSAGE_LOG")"),
+            (SqliteRows{{"200", "6000"}}));
+  workload->run(40);
+  EXPECT_TRUE(is_mirrored());
+}
+
 class EachLoggingLevel : public KeylessStory, public testing::WithParamInterface<sim::Logging> {};
 INSTANTIATE_TEST_SUITE_P(Keyless, EachLoggingLevel, testing::Values(sim::Logging::all, sim::Logging::minimal),
                          [](const auto& level) {

@@ -28,13 +28,26 @@ void GroupWriter::write(RowList rows, bool ends_transaction) {
   if (target_.row_store() != nullptr) {
     write_lanes(rows);
   } else {
-    std::vector<Batch> batches = plan_log(rows);
-    runner_.run(batches);
+    write_log(rows);
   }
   if (ends_transaction && std::exchange(any_parked_, false)) {
     for (MirrorTable* table : tables_.with_parked_rows()) unpark(*table, nullptr);
   }
   progress_.count_rows(rows);
+}
+
+void GroupWriter::write_log(RowList rows) {
+  std::vector<Batch> batches = plan_log(rows);
+  try {
+    runner_.run(batches);
+  } catch (const TargetError&) {
+    throw;  // It may concern any message sent so far.
+  } catch (const Error&) {
+    const auto refused = std::ranges::find_if(
+        batches, [](const Batch& batch) { return batch.affected_rows < batch.rows.size(); });
+    if (refused != batches.end()) failed_transaction_ = refused->rows[refused->affected_rows]->transaction;
+    throw;
+  }
 }
 
 void GroupWriter::write_lanes(RowList rows) {

@@ -25,6 +25,7 @@ class GroupWriter {
   const TransactionInfo* take_failed_transaction() { return std::exchange(failed_transaction_, nullptr); }
 
  private:
+  void write_log(RowList rows);
   void write_lanes(RowList rows);
   bool try_plan(const Lane& lane, bool park_key_changes);
   bool try_batches(std::span<Batch> batches);

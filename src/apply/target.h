@@ -145,7 +145,8 @@ class Target {
   // Creates what is missing and fills in `table.on_target`. Refuses a table whose triggers or cascades
   // would repeat what the redo holds. Called again after a DDL, a rollback or a new connection.
   virtual void open_table(MirrorTable& table) = 0;
-  // In order. The caller checks the row counts.
+  // In order. The caller checks the row counts. A target that stores no rows counts each as it goes, so that
+  // the counts show which one it refused.
   virtual void run(std::span<Batch> batches) = 0;
   // DDL comes for other objects than tables too, and for sequences often.
   virtual bool follows(const SchemaChange& change) const = 0;

@@ -171,6 +171,20 @@ TEST_F(KafkaTest, AnUntouchedLobIsAPlaceholderAndAnOversizedOneIsRefused) {
               AllOf(HasSubstr("APP.T"), HasSubstr("BODY"), HasSubstr("5000")));
 }
 
+TEST_F(KafkaTest, AMessageThatIsTooLargeStopsTheMirrorRightInFrontOfItsTransaction) {
+  const auto& table = source.create_table({"APP.T", {sim::number("ID", 9).primary_key(), sim::clob("BODY")}});
+  commit_insert(table, {1, "before"});
+  commit_insert(table, {2, std::string(9000, 'x')});
+  commit_insert(table, {3, "after"});
+  EXPECT_THAT(replay("?message.max.bytes=5000"), HasSubstr("key ID=2"));
+  // The mock shows aborted messages too, so only what the next run adds tells where this one stopped.
+  const auto sent = std::ssize(operations());
+  ASSERT_EQ(replay(), "");
+  const std::vector<std::string> all = operations();
+  EXPECT_THAT(all, testing::Contains(R"(c {"ID":1})"));
+  EXPECT_THAT(std::vector(all.begin() + sent, all.end()), ElementsAre(R"(c {"ID":2})", R"(c {"ID":3})"));
+}
+
 TEST_F(KafkaTest, ASecondRunResumesFromThePositionInKafka) {
   const auto& table = keyed_table();
   commit_insert(table, {1, "a"});

@@ -72,8 +72,8 @@ class KafkaTarget final : public Target {
         } catch (const UnappliableChange& error) {
           throw error.within(describe_place(*row));
         }
+        ++batch.affected_rows;
       }
-      batch.affected_rows = batch.rows.size();
       batch.statement = "produce to " + topic;
       batch.time = real_clock().steady() - started;
     }

@@ -15,7 +15,10 @@ void GroupCommitter::commit(PendingGroup& group, CommitPosition position) {
       break;
     } catch (const Error&) {
       const TransactionInfo* culprit = writer_.take_failed_transaction();
-      if (culprit == nullptr) throw;
+      if (culprit == nullptr) {
+        progress_.update([](ApplyStatistics& statistics) { statistics.failed_as_a_group = true; });
+        throw;
+      }
       failure = std::current_exception();
       progress_.stopped_at(*culprit, std::nullopt);
       keeper_.rollback();

@@ -80,9 +80,10 @@ struct ApplyStatistics {
   Duration commit_duration{};       // The part of it spent in commits.
   std::string session;              // The target's name for our connection, to ask about its waits.
   std::optional<ApplyActivity> activity;
-  // While a backlog's group is written, and after that failed. Later transactions may be gathered meanwhile.
+  // While a backlog's group is written. Later transactions may be gathered meanwhile.
   std::optional<LeadingTransaction> writing;
   std::optional<StoppedTransaction> stopped_at;
+  bool failed_as_a_group = false;  // No one transaction is known to be at fault, least of all a later one.
   std::map<std::string, TableStatistics> tables;  // By OWNER.TABLE at the source.
 };
 

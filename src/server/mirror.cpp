@@ -395,7 +395,11 @@ bool Mirror::note_fault(const std::exception& fault) {
 // Rolling back may take long, so it is done outside the lock.
 void Mirror::close_core() {
   std::unique_lock lock(mutex_);
-  if (core_) add_to_status(core_->view(), earlier_);
+  if (core_) {
+    MirrorView last = core_->view();
+    last.apply.writing.reset();  // Else `skip` would take it for the transaction at fault.
+    add_to_status(last, earlier_);
+  }
   const auto target = std::move(target_);
   const auto core = std::move(core_);
   lock.unlock();

@@ -81,6 +81,7 @@ std::optional<monitor::TransactionStatus> transaction_at_hand(const MirrorView& 
                    .rows = writing->rows,
                    .since_ms = monitor::unix_ms(writing->since)};
   }
+  if (view.apply.failed_as_a_group) transaction.reset();
   if (const auto& stopped = view.apply.stopped_at) {
     const std::string xid = to_string(stopped->xid);
     if (!transaction || transaction->xid != xid) transaction = {.xid = xid, .scn = stopped->position.scn};

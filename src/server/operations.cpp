@@ -66,7 +66,7 @@ std::string skip_in_mirror(Mirror& mirror, const json& params) {
   const monitor::MirrorStatus status = mirror.status();
   if (status.state != "stopped" || !status.current_transaction) {
     throw Error(place, "it has not stopped on a transaction, so there is nothing to skip",
-                "see `redomirror status`; to skip a transaction that is still to come, give --xid");
+                "see `redomirror status`; to skip a transaction that it has yet to apply, give --xid");
   }
   if (status.current_transaction->failed_ddl_scn != 0) return skip_ddl(mirror, status, replacement);
   if (replacing)

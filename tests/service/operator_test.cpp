@@ -68,6 +68,25 @@ TEST_F(OperatorTest, SkipPassesOverOneTransactionAndStatusNamesItsTables) {
   EXPECT_THAT(server.run({"status"}).out, HasSubstr("SHOP.ORDERS: diverged: transaction " + xid));
 }
 
+TEST_F(OperatorTest, SkipRefusesWhenAGroupOfABacklogFailsAsAWhole) {
+  configure({.server = "group_rows = 2"});
+  start();
+  commit_order();
+  ASSERT_THAT(catch_up(), IsEmpty());
+  ASSERT_EQ(server.run({"pause"}).status, 0);
+  write_to_target(R"(ALTER TABLE "SHOP.ORDERS" RENAME NOTE TO REMARK)");
+  for (int order = 0; order < 9; ++order) commit_order();
+  ASSERT_TRUE(await([&, scn = source.scn()] { return server_status().agents.front().received.scn >= scn; }));
+  ASSERT_EQ(server.run({"resume"}).status, 0);
+  ASSERT_TRUE(mirror_becomes("stopped"));
+
+  EXPECT_FALSE(mirror().current_transaction);
+  EXPECT_THAT(server.run({"skip"}).err, HasSubstr("nothing to skip"));
+  write_to_target(R"(ALTER TABLE "SHOP.ORDERS" RENAME REMARK TO NOTE)");
+  ASSERT_EQ(server.run({"resume"}).status, 0);
+  EXPECT_THAT(catch_up(), IsEmpty());
+}
+
 TEST_F(OperatorTest, FailedDdlCanBeReplaced) {
   stop_on_a_ddl();
   EXPECT_NE(mirror().current_transaction.value().failed_ddl_scn, 0U);

@@ -39,7 +39,9 @@ class Applier::Engine {
     keeper_.connect();
   }
   ~Engine() {
-    if (behind_.busy()) target_.interrupt();
+    // A cancel is lost if it comes between two statements, or before a reconnection.
+    for (Duration wait{}; !behind_.ends_within(wait); wait = std::chrono::milliseconds(200))
+      target_.interrupt();
     behind_.discard();
     target_.rollback();
   }

@@ -19,7 +19,7 @@ struct NetEffect {
 // told apart in one way, or do not follow from each other, as with a second insert of one key.
 std::optional<NetEffect> net_effect(RowList rows, Arena& arena);
 
-// At most `count` lists of about one size, none empty, whose net effects one after another are that of
+// At most `count` lists of about one size, none empty, whose net effects together are that of
 // `rows`, which are of one table. Just one if a key changes, or the rows are not told apart in one way.
 std::vector<std::vector<const PendingRow*>> cut_into_ranges(RowList rows, std::size_t count);
 

@@ -70,7 +70,12 @@ std::vector<LanePlan> ParallelPlanner::plan(std::span<const Lane> lanes, PlanOpt
 }
 
 void ParallelPlanner::forget_plans() {
-  for (Arena& arena : arenas_) arena.clear();
+  // Any thread may get the largest task, so arenas that kept their blocks would all grow to its size.
+  constexpr std::size_t most_kept_bytes = std::size_t{1} << 20;
+  for (Arena& arena : arenas_) {
+    if (arena.used() > most_kept_bytes) arena = {};
+    arena.clear();
+  }
 }
 
 }  // namespace redomirror

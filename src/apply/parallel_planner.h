@@ -1,5 +1,5 @@
-// Plans lanes side by side, and a large lane in several ranges of its rows' identity. The plans are those
-// that one thread would make.
+// Plans lanes side by side, and a large lane in several ranges of its rows' identity. The plans have the
+// effect of one thread's, though rows that are independent may come in another order.
 #pragma once
 
 #include "apply/planner.h"

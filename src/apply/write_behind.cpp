@@ -23,4 +23,8 @@ void WriteBehind::wait() const {
   if (busy()) writing_.wait();
 }
 
+bool WriteBehind::ends_within(Duration time) const {
+  return !busy() || writing_.wait_for(time) == std::future_status::ready;
+}
+
 }  // namespace redomirror

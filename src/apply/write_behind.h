@@ -5,6 +5,7 @@
 #include <future>
 
 #include "apply/pending_group.h"
+#include "base/clock.h"
 
 namespace redomirror {
 
@@ -19,6 +20,7 @@ class WriteBehind {
   void finish();  // Throws its failure.
   void discard();
   void wait() const;  // Leaves its failure to finish().
+  bool ends_within(Duration time) const;
 
  private:
   PendingGroup group_;

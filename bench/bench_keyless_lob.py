@@ -16,7 +16,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from databases import Databases, Redo, Step, databases_of, generate, load_existing_rows, run_loop
+from databases import Databases, PostgresCluster, Redo, Step, databases_of, generate, load_existing_rows, run_loop
 from harness import Context
 
 OPERATIONS: dict[str, list[str]] = {
@@ -90,6 +90,21 @@ def baseline_costs(context: Context, databases: Databases, redos: dict[str, Redo
     }
 
 
+def postgres_floor(context: Context, databases: Databases, pace: str, changes: int) -> float:
+    """Seconds a row that PostgreSQL takes to delete random rows by their address: no redo, no lookup."""
+    url = databases.create("run", copy_of="loaded")
+    table = databases.table("APP", "MESSAGE_LOG")
+    addresses = databases.query("run", f"SELECT ctid FROM {table} ORDER BY random() LIMIT {changes}").splitlines()
+    statement = (
+        f"WITH gone AS (DELETE FROM {table} WHERE ctid = ANY($1::tid[]) RETURNING 1) "
+        "SELECT FROM gone HAVING count(*) = cardinality($1::tid[])"
+    )
+    steps: list[Step] = []
+    for group in [addresses] if pace == "backlog" else [[address] for address in addresses]:
+        steps += [[0, "{" + ",".join(f'"{address}"' for address in group) + "}"], []]
+    return run_loop(context, url, [statement], steps) / changes
+
+
 def measure_size(
     context: Context, databases: Databases, messages: str, rows: int, options: argparse.Namespace
 ) -> tuple[dict[tuple[str, str], float], dict[str, float]]:
@@ -112,6 +127,9 @@ def measure_size(
         runs = [our_seconds(context, databases, redos[operation], pace) for _ in range(options.runs)]
         cost = ours[pace, operation] = statistics.median(runs) / options.changes
         print(f"  {operation}, {pace}: ours {cost * 1e6:,.1f} us, unfolded {baseline[operation] * 1e6:,.0f} us")
+    for pace in PACES if isinstance(databases, PostgresCluster) else []:
+        runs = [postgres_floor(context, databases, pace, options.changes) for _ in range(options.runs)]
+        print(f"  delete, {pace}: PostgreSQL alone, by address, {statistics.median(runs) * 1e6:,.1f} us")
     return ours, baseline
 
 

@@ -45,7 +45,8 @@ CapturedObjects::CapturedObjects(const Catalog* catalog) : catalog_(catalog) {
 void CapturedObjects::add(const TablePtr& table, CapturedObject::Use use, std::uint64_t since_transaction) {
   remove(table->object);
   const CapturedTable* captured =
-      &(tables_[table->object] = {table, columns_left_out(*table), since_transaction});
+      &(tables_[table->object] = {table, columns_left_out(*table), since_transaction,
+                                  !table->undecodable.empty()});
   by_object_[table->object] = {use, Segment::Kind::rows, captured};
   for (const Segment& segment : table->segments) {
     by_object_[segment.object] = {use, segment.kind, captured};

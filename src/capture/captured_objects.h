@@ -16,6 +16,7 @@ struct CapturedTable {
   // By stored position, the columns that are not mirrored; empty if all are. They never leave the host.
   std::vector<bool> left_out;
   std::uint64_t since_transaction = 0;  // A filter change added it: earlier transactions do not count.
+  bool undecodable = false;             // As the table says; that is seldom in the processor's cache.
 
   void blank_left_out(RowPiece& piece) const;
 };

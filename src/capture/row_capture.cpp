@@ -120,7 +120,7 @@ void RowCapture::emit(OpenSlot& slot, const CapturedObject& object, const UndoHe
   try {
     if (undo.kind == undo_kind::secure_lob || object.kind == Segment::Kind::lob_index) {
       lobs_.undoable_change(slot, object, header, pair.undo, pair.redo);
-    } else if (pair.table != nullptr && !pair.table->undecodable.empty()) {
+    } else if (object.table != nullptr && object.table->undecodable) {
       // The table's definition says why; the piece only has to stand where its rollback expects it.
       piece_.clear_columns();
       header.operation = PieceOperation::update;

@@ -1,9 +1,9 @@
 // What the renderers have in common: the output buffer, and a plan for each table.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
 #include "base/warn_once.h"
@@ -23,7 +23,6 @@ class TextRenderer : public ChangeSink {
   void start(const DatabaseInfo& database, std::span<const TablePtr>, CommitPosition) override {
     context_ = std::make_shared<ValueContext>(database, context_->text_rules);
     plans_.clear();
-    last_ = nullptr;
   }
 
   void commit() override {
@@ -49,16 +48,12 @@ class TextRenderer : public ChangeSink {
   }
 
   Plan& plan_of(const TableDef& table) {
-    if (last_ == nullptr || last_->first != &table) {
-      last_ = &*plans_.try_emplace(&table, context_, table).first;
-    }
-    return last_->second.plan;
+    std::unique_ptr<Planned>& planned = plans_[&table];
+    if (!planned) planned = std::make_unique<Planned>(context_, table);
+    return planned->plan;
   }
 
-  void forget_plan(const TablePtr& table) {
-    plans_.erase(table.get());
-    last_ = nullptr;
-  }
+  void forget_plan(const TablePtr& table) { plans_.erase(table.get()); }
 
   void warn_of_unavailable(const RowChange& row, const ColumnValue& value) {
     if (!warned_.emplace(row.table->object, value.column).second) return;
@@ -85,8 +80,8 @@ class TextRenderer : public ChangeSink {
   RenderOutput output_;
   ByteBuffer out_;
   std::size_t committed_ = 0;
-  std::unordered_map<const TableDef*, Planned> plans_;
-  std::pair<const TableDef* const, Planned>* last_ = nullptr;
+  // Flat, since with thousands of tables each pointer that is followed misses the processor's cache.
+  boost::unordered_flat_map<const TableDef*, std::unique_ptr<Planned>> plans_;
   std::set<std::pair<std::uint32_t, std::uint16_t>> warned_;
 };
 

@@ -158,7 +158,7 @@ inline bool Delivery::wanted(const PieceHeader& piece, const TableLayout& layout
   if (!faulted_.empty() && std::find(faulted_.begin(), faulted_.end(), &layout) != faulted_.end())
     return false;
   if (!transaction_->schema_changes.empty() && rewritten_by_ddl(*layout.table, piece.operation)) return false;
-  if (!layout.table->undecodable.empty()) {
+  if (layout.undecodable) {
     report(layout, piece.scn, Error("", layout.table->undecodable, layout.table->undecodable_remedy));
     return false;
   }
@@ -185,7 +185,7 @@ void Delivery::take(const StoredPiece& piece) {
   }
 
   RowChange& row = operation_.row;
-  if (!layout.table->index_organized) {
+  if (!layout.index_organized) {
     if (header.has(PieceHeader::has_head)) {
       row.rowid = {header.data_object, header.head.block, header.head.slot};
     } else if (header.has(PieceHeader::is_head) && !row.rowid.known()) {
@@ -194,7 +194,7 @@ void Delivery::take(const StoredPiece& piece) {
   }
   if (header.has(PieceHeader::first)) {
     if (header.has(PieceHeader::last) && layout.plain && row.operation != RowOperation::update &&
-        RowBuilder::build_plain(*layout.table, piece, next_value_, row)) {
+        RowBuilder::build_plain(layout.width, piece, next_value_, row)) {
       rows_.push_back(row);
       operation_.layout = nullptr;
       return;

@@ -17,13 +17,12 @@ IncompleteRow::IncompleteRow(const std::string& problem)
 
 RowBuilder::RowBuilder() : values_(max_stored_columns + 1), told_(max_stored_columns + 1) {}
 
-bool RowBuilder::build_plain(const TableDef& table, const StoredPiece& piece, ColumnValue*& values,
+bool RowBuilder::build_plain(std::uint16_t width, const StoredPiece& piece, ColumnValue*& values,
                              RowChange& row) {
   const bool inserted = row.operation == RowOperation::insert;
   PieceColumnReader reader(piece.body);
   if (!reader.next_section() || reader.section() != (inserted ? PieceSection::after : PieceSection::before))
     return false;
-  const auto width = static_cast<std::uint16_t>(table.columns.size());
   ColumnValue* const image = values;
   std::uint16_t index = 0;
   for (PieceColumn column; reader.next_column(column); ++index) {

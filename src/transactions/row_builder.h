@@ -27,7 +27,7 @@ class RowBuilder {
   }
 
   // For a whole row of a plain table, inserted or deleted. False if the piece needs the general way.
-  static bool build_plain(const TableDef& table, const StoredPiece& piece, ColumnValue*& values,
+  static bool build_plain(std::uint16_t width, const StoredPiece& piece, ColumnValue*& values,
                           RowChange& row);
 
   void reset();

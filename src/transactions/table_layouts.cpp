@@ -18,6 +18,9 @@ bool moves_columns(const TableDef& before, const TableDef& after) {
 
 TableLayout layout_of(const TablePtr& table, Scn shifted_at) {
   TableLayout layout{table, !table->anonymous && table->cluster_key_columns == 0, false, false, shifted_at};
+  layout.width = static_cast<std::uint16_t>(table->columns.size());
+  layout.undecodable = !table->undecodable.empty();
+  layout.index_organized = table->index_organized;
   std::size_t position = 0;
   for (const ColumnDef& column : table->columns) {
     if (column.stored_position == 0 || column.stored_position > max_stored_columns) {

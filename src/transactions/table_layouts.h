@@ -1,6 +1,7 @@
 // The mirrored tables as the event stream has described them so far, found by the numbers that redo gives.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <unordered_map>
 
@@ -16,6 +17,10 @@ struct TableLayout {
   bool has_fast_defaults = false;
   // A DDL committed at this SCN moved columns to other positions.
   Scn shifted_at = 0;
+  // Repeated from the table, whose definition is seldom in the processor's cache if there are thousands.
+  std::uint16_t width = 0;
+  bool undecodable = false;
+  bool index_organized = false;
 };
 
 class TableLayouts {
@@ -53,7 +58,7 @@ class TableLayouts {
   DatabaseInfo database_;
   CommitPosition as_of_;
   std::map<std::uint32_t, TableLayout> by_table_;
-  std::unordered_map<std::uint32_t, const TableLayout*> by_object_;
+  boost::unordered_flat_map<std::uint32_t, const TableLayout*> by_object_;
   std::unordered_map<std::uint32_t, Found> by_data_object_;
 };
 

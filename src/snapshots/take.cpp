@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <mutex>
 #include <utility>
 
 #include "base/log.h"
+#include "base/parallel.h"
 #include "config/units.h"
 #include "journal/checkpoint_file.h"
 #include "oracle/dictionary/filter.h"
@@ -236,19 +236,9 @@ class Taking {
     }
     bytes_before_ = done_bytes_;
     started_ = logged_at_ = options_.clock->steady();
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
-      try {
-        for (std::size_t at = next++; at < pending.size(); at = next++)
-          read_part(*pending[at].first, *pending[at].second);
-      } catch (...) {
-        next = pending.size();  // Parts under way may still finish.
-        throw;
-      }
-    };
-    std::vector<std::future<void>> readers;
-    while (readers.size() < options_.limits.parallel) readers.push_back(std::async(std::launch::async, work));
-    for (auto& reader : readers) reader.get();
+    run_in_parallel(pending.size(), options_.limits.parallel, [&](std::size_t at, std::size_t /*worker*/) {
+      read_part(*pending[at].first, *pending[at].second);
+    });
   }
 
   static std::uint64_t weight_of_part(const SnapshotTable& table) {

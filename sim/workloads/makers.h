@@ -13,6 +13,7 @@ std::unique_ptr<Workload> make_wide(Database& database, const WorkloadOptions& o
 std::unique_ptr<Workload> make_chinese(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_bank(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_bulk(Database& database, const WorkloadOptions& options);
+std::unique_ptr<Workload> make_codes(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_random(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_keyless_lob(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_lobs(Database& database, const WorkloadOptions& options);

@@ -28,6 +28,7 @@ constexpr std::array named_workloads{
     NamedWorkload{"huge", make_oltp, 1, std::numeric_limits<std::uint64_t>::max()},
     NamedWorkload{"many-open", make_oltp, 2000, 30},
     NamedWorkload{"bulk", make_bulk, 1, 1},
+    NamedWorkload{"codes", make_codes, 1, 1},
     NamedWorkload{"random", make_random, 3, 8},
     NamedWorkload{"evolving", make_evolving, 2, 3},
     NamedWorkload{"lobs", make_lobs, 3, 4},

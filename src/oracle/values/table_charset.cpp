@@ -147,8 +147,11 @@ class TableCharset final : public Charset {
 
   void set(const CodeMapping& mapping) {
     std::array<char, longest_legacy_utf8> text{};
-    const char* end = write_utf8(text.data(), mapping.code_point);
-    entries_[mapping.code] = make_utf8_entry(text.data(), static_cast<std::size_t>(end - text.data()));
+    for (unsigned step = 0; step < mapping.count; ++step) {
+      const char* end = write_utf8(text.data(), mapping.code_point + step);
+      entries_[mapping.code + step] =
+          make_utf8_entry(text.data(), static_cast<std::size_t>(end - text.data()));
+    }
   }
 
   Progress convert_rare_code(Bytes stored, char* out) const {

@@ -12,6 +12,7 @@ namespace redomirror {
 struct CodeMapping {
   std::uint16_t code;  // Of one or two bytes.
   char32_t code_point;
+  std::uint16_t count = 1;  // Of codes in a row, whose characters are in a row too.
 };
 
 // A superset of ASCII whose one- and two-byte codes are looked up in tables copied from ICU. The rare

@@ -19,7 +19,7 @@ TEST(CharsetTest, EachFamilyDecodes) {
   EXPECT_EQ(text_in("ZHS32GB18030", "d6d09439fc3661"), "中😀a");
   EXPECT_EQ(text_in("ZHS16CGB231280", "d6d0"), "中");
   EXPECT_EQ(text_in("ZHT16BIG5", "a4a4b35c"), "中許");
-  EXPECT_EQ(text_in("ZHT16HKSCS", "a4a48745"), "中\U00027267");
+  EXPECT_EQ(text_in("ZHT16HKSCS", "a4a48745"), "中\uF26B");
   EXPECT_EQ(text_in("ZHT32EUC", "c4e38ea2a1a1"), "中乂");
   EXPECT_EQ(text_in("JA16SJIS", "955c5cb11a7f"), "表\\ｱ\x1a\x7f");
   EXPECT_EQ(text_in("JA16EUC", "c9bd8eb18fb0a1"), "表ｱ丂");
@@ -39,6 +39,10 @@ TEST(CharsetTest, OraclesDeparturesFromTheCommonTablesApply) {
   EXPECT_EQ(text_in("JA16SJISTILDE", "8160"), "\uFF5E");
   EXPECT_EQ(text_in("JA16EUC", "a1c1a1f1"), "\u301C\uFFE0");
   EXPECT_EQ(text_in("CL8KOI8R", "95"), "\u2022");
+  EXPECT_EQ(text_in("NEE8ISO8859P4", "af"), "\u02C9");
+  EXPECT_EQ(text_in("ZHS16CGB231280", "a3a7"), "\uFF07");
+  EXPECT_EQ(text_in("ZHT32EUC", "a1a6a2b9a2ba"), "\u30FB≤≥");
+  EXPECT_EQ(text_in("ZHT16BIG5", "a145c6a5c6f5c742c7b8c7f4"), "•ぁゑオК⑵");
 }
 
 TEST(CharsetTest, InvalidBytesAreAnErrorThatNamesThem) {

@@ -350,6 +350,14 @@ TEST_F(KafkaTopicTest, OneThatIsMadeAgainBetweenTwoLooksIsNoticed) {
   EXPECT_THAT(entry().reason, HasSubstr("made again"));
 }
 
+TEST_F(KafkaTopicTest, OneThatIsMadeAgainAndFilledPastItsOffsetsIsNoticed) {
+  begin_session(1);
+  target->check();
+  cluster.replace_topic(topic, 3);
+  for (int id = 0; id < 40; ++id) cluster.produce(topic, fmt::format(R"({{"ID":{}}})", id), "{}");
+  EXPECT_THAT(entry().reason, HasSubstr("made again"));
+}
+
 TEST_F(KafkaTopicTest, MessagesThatHideTheGapAreNotCommitted) {
   begin_session(1);
   cluster.replace_topic(topic, 3);

@@ -67,34 +67,45 @@ KafkaReader::Offsets KafkaReader::offsets(const std::string& topic, int partitio
 }
 
 std::map<std::string, std::vector<std::int64_t>> KafkaReader::ends(const std::map<std::string, int>& topics) {
+  std::map<std::string, Since> times;
+  for (const auto& [topic, count] : topics) times[topic] = {count, RD_KAFKA_OFFSET_END};
+  return first_offsets(times);
+}
+
+std::map<std::string, std::vector<std::int64_t>> KafkaReader::first_offsets(
+    const std::map<std::string, Since>& topics) {
   constexpr int most_at_once = 500;  // librdkafka searches the list for each answer.
   std::map<std::string, std::vector<std::int64_t>> found;
   for (auto next = topics.begin(); next != topics.end();) {
     const KafkaOwned<rd_kafka_topic_partition_list_t> list(rd_kafka_topic_partition_list_new(0),
                                                            rd_kafka_topic_partition_list_destroy);
     for (; next != topics.end() && list->cnt < most_at_once; ++next) {
-      rd_kafka_topic_partition_list_add_range(list.get(), next->first.c_str(), 0, next->second - 1);
-      found[next->first].resize(next->second);
+      rd_kafka_topic_partition_list_add_range(list.get(), next->first.c_str(), 0,
+                                              next->second.partitions - 1);
+      found[next->first].resize(next->second.partitions);
     }
-    ask_for_ends(*list);
+    ask_for_offsets(*list, topics);
     for (const auto& one : std::span(list->elems, list->cnt)) found[one.topic].at(one.partition) = one.offset;
   }
   return found;
 }
 
-void KafkaReader::ask_for_ends(rd_kafka_topic_partition_list_t& list) {
+void KafkaReader::ask_for_offsets(rd_kafka_topic_partition_list_t& list,
+                                  const std::map<std::string, Since>& times) {
   bool is_retry = false;
   handle_.persist("read the offsets of the topics", [&](int timeout_ms) {
     if (std::exchange(is_retry, true)) topics();  // The leaders may have changed.
     const std::span partitions(list.elems, list.cnt);
     for (auto& one : partitions) {
-      one.offset = RD_KAFKA_OFFSET_END;
+      one.offset = times.at(one.topic).time_ms;
       one.err = RD_KAFKA_RESP_ERR_NO_ERROR;
     }
     if (const KafkaCode code = rd_kafka_offsets_for_times(handle_.get(), &list, timeout_ms)) return code;
-    for (const auto& one : partitions) {
+    for (auto& one : partitions) {
+      const std::int64_t asked = times.at(one.topic).time_ms;
       if (one.err != 0) return one.err;
-      if (one.offset < 0) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+      if (one.offset == asked) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;  // No broker has answered.
+      if (one.offset < 0) one.offset = no_offset;
     }
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   });

@@ -22,6 +22,13 @@ class KafkaReader {
   Offsets offsets(const std::string& topic, int partition);
   // The ends of many topics at once, by partition. The topics come with their numbers of partitions.
   std::map<std::string, std::vector<std::int64_t>> ends(const std::map<std::string, int>& topics);
+  // The first offset with a timestamp at or after each topic's time, or no_offset; by partition.
+  static constexpr std::int64_t no_offset = INT64_MAX;
+  struct Since {
+    int partitions = 0;
+    std::int64_t time_ms = 0;
+  };
+  std::map<std::string, std::vector<std::int64_t>> first_offsets(const std::map<std::string, Since>& topics);
   // From an offset within offsets(), to the end.
   void read(const std::string& topic, int partition, std::int64_t from,
             const std::function<void(const KafkaMessageView&)>& take);
@@ -31,7 +38,7 @@ class KafkaReader {
   std::optional<std::string> last_value(const std::string& topic);
 
  private:
-  void ask_for_ends(rd_kafka_topic_partition_list_t& list);
+  void ask_for_offsets(rd_kafka_topic_partition_list_t& list, const std::map<std::string, Since>& times);
 
   KafkaHandle handle_;
 };

@@ -38,9 +38,11 @@ TopicNotes::TopicNotes(const KafkaSettings& settings, KafkaReader& reader,
                   "upgrade redomirror, and let nothing else write to that topic");
     }
     const std::string topic = key.substr(key_prefix.size());
-    const Note& note = notes_[topic] = {stored.value("partitions", 0), stored.value("partitioner", ""),
-                                        stored.value("read_back", true), stored.value("ends", Ends()),
-                                        stored.value("replaced", false)};
+    const Note& note =
+        notes_[topic] = {stored.value("partitions", 0),   stored.value("partitioner", ""),
+                         stored.value("read_back", true), stored.value("ends", Ends()),
+                         stored.value("replaced", false), stored.value("mark_ms", std::int64_t{0}),
+                         stored.value("marked", Ends())};
     ends_[topic] = note.ends;
     if (note.is_replaced) replaced_.insert(topic);
   }
@@ -59,11 +61,46 @@ TopicNotes::PartitionCounts TopicNotes::count_partitions() {
   return counts;
 }
 
+KafkaReader& TopicNotes::uncommitted() {
+  if (!uncommitted_) uncommitted_.emplace(settings_, KafkaHandle::Role::uncommitted_reader, interrupted_);
+  return *uncommitted_;
+}
+
+void TopicNotes::look_at_marks(const PartitionCounts& topics) {
+  std::map<std::string, KafkaReader::Since> marks;
+  for (const auto& [topic, count] : topics) {
+    const Note& note = notes_.at(topic);
+    if (note.mark_ms != 0 && count == std::ssize(note.marked)) marks[topic] = {count, note.mark_ms};
+  }
+  if (marks.empty()) return;
+  for (const auto& [topic, firsts] : uncommitted().first_offsets(marks)) {
+    if (!std::ranges::equal(notes_.at(topic).marked, firsts, std::less_equal())) replaced_.insert(topic);
+  }
+}
+
+// The brokers are asked, since their clocks or an earlier one of ours may have been ahead.
+void TopicNotes::mark_pending() {
+  const auto now = std::chrono::ceil<std::chrono::milliseconds>(real_clock().wall().time_since_epoch());
+  std::map<std::string, KafkaReader::Since> marks;
+  for (const auto& [topic, note] : pending_) {
+    if (note.partitions > 0 && !has_any_offset(note.marked) && has_any_offset(note.ends))
+      marks[topic] = {note.partitions, now.count()};
+  }
+  if (marks.empty()) return;
+  for (auto& [topic, firsts] : uncommitted().first_offsets(marks)) {
+    Note& note = pending_.at(topic);
+    for (std::size_t partition = 0; partition < firsts.size(); ++partition)
+      firsts[partition] =
+          std::min(firsts[partition], partition < note.ends.size() ? note.ends[partition] : 0);
+    note.mark_ms = now.count();
+    note.marked = std::move(firsts);
+  }
+}
+
 void TopicNotes::look_at_ends(PartitionCounts topics) {
   std::erase_if(topics, [](const auto& topic) { return topic.second == 0; });
   if (topics.empty()) return;
-  if (!uncommitted_) uncommitted_.emplace(settings_, KafkaHandle::Role::uncommitted_reader, interrupted_);
-  for (const auto& [topic, present] : uncommitted_->ends(topics)) {
+  for (const auto& [topic, present] : uncommitted().ends(topics)) {
     Ends& known = ends_[topic];
     if (!has_any_offset(known)) {
       known = present;
@@ -99,6 +136,7 @@ std::vector<std::string> TopicNotes::follow_deliveries(KafkaProducer& producer) 
 bool TopicNotes::doubt(std::vector<LedgerEntry>& tables) {
   const PartitionCounts counts = count_partitions();
   look_at_ends(counts);
+  look_at_marks(counts);
   for (const auto& [topic, count] : counts) {
     if (count > 0 && !replaced_.contains(topic)) continue;
     deleted_.insert(topic);
@@ -140,6 +178,7 @@ void TopicNotes::require_partitions(const std::string& topic, int present) const
 void TopicNotes::check_all() {
   const PartitionCounts counts = count_partitions();
   look_at_ends(counts);
+  look_at_marks(counts);
   for (const auto& [topic, count] : counts) require_partitions(topic, count);
 }
 
@@ -165,7 +204,7 @@ void TopicNotes::before_writing(const std::string& topic) {
   if (present.is_read_back == noted->second.is_read_back) {
     checked_.insert(topic);
   } else {
-    pending_[topic] = present;
+    (pending_[topic] = noted->second).is_read_back = present.is_read_back;
   }
 }
 
@@ -192,7 +231,9 @@ void TopicNotes::store(KafkaProducer& producer, const std::string& topic, const 
                               {"partitioner", note.partitioner},
                               {"read_back", note.is_read_back},
                               {"ends", note.ends},
-                              {"replaced", note.is_replaced}};
+                              {"replaced", note.is_replaced},
+                              {"mark_ms", note.mark_ms},
+                              {"marked", note.marked}};
   producer.produce(settings_.ledger_topic(), TopicKind::state,
                    {std::string(key_prefix) + topic, stored.dump()});
 }
@@ -211,8 +252,9 @@ void TopicNotes::before_commit(KafkaProducer& producer) {
     const auto noted = notes_.find(topic);
     if (noted != notes_.end() && has_doubled(ends_.at(topic), noted->second.ends)) pending_.insert(*noted);
   }
-  for (auto& [topic, note] : pending_) {
-    note.ends = ends_[topic];
+  for (auto& [topic, note] : pending_) note.ends = ends_[topic];
+  mark_pending();
+  for (const auto& [topic, note] : pending_) {
     if (note.partitions > 0) store(producer, topic, note);
   }
 }

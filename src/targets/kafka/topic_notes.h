@@ -4,7 +4,8 @@
 //
 // A topic that was deleted and made again has nothing to tell it from the old one but its offsets, which
 // went back. So each partition's end is compared with what we knew: at each look, and with the offsets that
-// a transaction's messages got, before it commits.
+// a transaction's messages got, before it commits. In case it was filled again meanwhile, each look also asks
+// where the messages after a noted time begin. In the old topic, that offset can only rise.
 #pragma once
 
 #include <set>
@@ -51,11 +52,16 @@ class TopicNotes {
     bool is_read_back = true;
     Ends ends{};  // Stored anew only when one has doubled, to keep the ledger's topic short.
     bool is_replaced = false;
+    std::int64_t mark_ms = 0;  // 0 until the topic has had messages.
+    Ends marked{};             // No message before these is as late as that.
   };
 
   Note present_note(const std::string& topic);
   PartitionCounts count_partitions();
   void look_at_ends(PartitionCounts topics);
+  void look_at_marks(const PartitionCounts& topics);
+  void mark_pending();
+  KafkaReader& uncommitted();
   std::vector<std::string> follow_deliveries(KafkaProducer& producer);
   void require_partitions(const std::string& topic, int present) const;
   void store(KafkaProducer& producer, const std::string& topic, const Note& note) const;

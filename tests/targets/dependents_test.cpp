@@ -238,6 +238,37 @@ TEST_F(PostgresReplica, OwnersGrantsOptionsAndMaterializedViewsAreAsTheyWere) {
   EXPECT_THAT(set_aside(), IsEmpty());
 }
 
+TEST_F(PostgresReplica, AUniqueConstraintWithoutANameIsKeptUnlessItIsTheSources) {
+  const auto& items = source.create_table(items_spec().unique({"PRICE"}));
+  insert(items, {1, "old", 5});
+  ASSERT_EQ(catch_up(), "");
+  build({"ALTER TABLE app.items ADD UNIQUE (note)"});
+  const std::string uniques =
+      "SELECT string_agg(pg_get_constraintdef(oid), ', ') FROM pg_constraint WHERE contype = 'u' AND "
+      "conrelid = "
+      "'app.items'::regclass";
+
+  redefine(items);
+  source.ddl().purge(items);
+  ASSERT_EQ(catch_up(), "");
+  EXPECT_EQ(target->value(uniques), "UNIQUE (note)");
+  EXPECT_THAT(set_aside(), IsEmpty());
+}
+
+TEST_F(PostgresReplica, AUniqueConstraintWithoutANameComesBackWithItsTable) {
+  const auto& items = source.create_table(items_spec().unique({"PRICE"}));
+  insert(items, {1, "old", 5});
+  ASSERT_EQ(catch_up(), "");
+  build({"ALTER TABLE app.items ADD UNIQUE (note, id)"});
+  source.ddl().purge(items);
+  insert(source.ddl().create_table(items_spec()), {1, "new"});
+  ASSERT_EQ(catch_up(), "");
+  EXPECT_EQ(
+      target->query("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'u' AND conrelid = "
+                    "'app.items'::regclass"),
+      (Rows{{"UNIQUE (note, id)"}}));
+}
+
 TEST_F(PostgresReplica, AViewThatRestsOnADroppedKeyIsSetAside) {
   const auto& items = mirrored_items();
   build({"CREATE VIEW grouped AS SELECT id, note FROM app.items GROUP BY id",

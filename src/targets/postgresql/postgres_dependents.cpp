@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "targets/postgresql/postgres_limits.h"
 
@@ -83,7 +84,10 @@ constexpr const char* dependents_query = R"(
          SELECT array_agg(attname ORDER BY attnum) FROM pg_attribute
          WHERE attrelid IN (c.oid, min(refobjid)) AND attnum > 0 AND NOT attisdropped AND attname <> '_rm_rowid'
          GROUP BY attrelid) lists(names))),
-    o.objid
+    o.objid,
+    -- A key of ours has the name that PostgreSQL chose, but so may a user's.
+    (SELECT string_agg(attname, E'\n') FROM pg_attribute
+     WHERE o.attached AND k.contype = 'u' AND k.conname ~ '_key\d*$' AND attrelid = k.conrelid AND attnum = ANY (k.conkey))
   FROM (SELECT classid, objid, objsubid, max(depth) AS depth, bool_or(attached) AS attached FROM reached
         WHERE depth > 0 GROUP BY 1, 2, 3) o
   CROSS JOIN pg_identify_object(o.classid, o.objid, o.objsubid) i
@@ -93,10 +97,9 @@ constexpr const char* dependents_query = R"(
   LEFT JOIN pg_proc f ON o.classid = 'pg_proc'::regclass AND f.oid = o.objid
   LEFT JOIN pg_policy p ON o.classid = 'pg_policy'::regclass AND p.oid = o.objid
   LEFT JOIN pg_policies s ON s.policyname = p.polname AND format('%I.%I', s.schemaname, s.tablename) = p.polrelid::regclass::text
-  -- Helpers, lengths, keys and the source's indexes are ours, and a key of ours has the name that PostgreSQL chose.
+  -- Helpers, lengths, the primary key and the source's indexes are ours.
   WHERE (o.attached AND (starts_with(coalesce(c.relname, k.conname, t.tgname), '_rm_') OR
-                         obj_description(c.oid, 'pg_class') = 'redomirror keeps this index as the source has it' OR k.contype IN ('p', 'n') OR
-                         k.contype = 'u' AND k.conname ~ '_key\d*$')) IS NOT TRUE
+                         obj_description(c.oid, 'pg_class') = 'redomirror keeps this index as the source has it' OR k.contype IN ('p', 'n'))) IS NOT TRUE
   ORDER BY o.depth, o.classid, o.objid)";
 
 // For the relation $1, a row with its owner and grants, and one for each column that has grants of its own.
@@ -234,6 +237,8 @@ class PostgresDependents final : public DependentCatalog {
       dependent.adapts =
           dependent.attached && (dependent.needs_rows || dependent.kind == "statistics object");
       dependent.hint = text(8);
+      std::istringstream names(text(10));
+      for (std::string name; std::getline(names, name);) dependent.unique_columns.insert(name);
       if (dependent.kind.ends_with("view")) {
         for (const auto& grants : session_.query(grants_query, {text(9)}).rows)
           dependent.definition += grants[1].value_or("");

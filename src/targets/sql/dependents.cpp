@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "targets/sql/table_structure.h"
 
 namespace redomirror {
 namespace {
@@ -37,20 +38,35 @@ void Dependents::change(const StructureChange& change, const std::function<void(
   if (change.after == nullptr) return drop_table(*change.before, run);
   if (change.before->source->columns != change.after->source->columns) try_again(*change.after);
   clear_columns(change);
-  name_of(*change.before) != name_of(*change.after) ? rename(*change.before, *change.after, run)
-                                                    : run_past_dependents(*change.before, *change.after, run);
+  name_of(*change.before) != name_of(*change.after)
+      ? rename(*change.before, *change.after, run, change.before)
+      : run_past_dependents(*change.before, *change.after, run);
 }
 
 void Dependents::open(const MirrorTable& table, const std::function<void()>& run) {
   if (catalog() == nullptr) return run();
   if (table.rowids == RowidPolicy::never && session_.dialect().has_rowid_column(table))
-    lift(table, catalog()->list(table, {std::string(rowid_helper)}));
+    lift(table, list(table, &table, {std::string(rowid_helper)}));
   run();
   if (table.on_target.created) name_taken(table);
 }
 
+std::vector<Dependent> Dependents::list(const TargetName& table, const MirrorTable* known,
+                                        const std::vector<std::string>& columns) {
+  std::vector<Dependent> dependents = catalog()->list(table, columns);
+  std::erase_if(dependents, [&](const Dependent& dependent) {
+    const auto is_it = [&](const KeyDef& key) {
+      return target_names(session_.dialect(), *known, key.columns) == dependent.unique_columns;
+    };
+    return !dependent.unique_columns.empty() &&
+           (known == nullptr || std::ranges::any_of(known->source->keys, is_it) ||
+            std::ranges::any_of(known->source->unenforced_keys, is_it));
+  });
+  return dependents;
+}
+
 void Dependents::drop_table(const MirrorTable& table, const std::function<void()>& run) {
-  std::vector<Dependent> dependents = catalog()->list(table, {});
+  std::vector<Dependent> dependents = list(table, &table);
   for (const Dependent& dependent : dependents) {
     if (dependent.attached)
       insert({.state = aside::dormant, .table = name_of(table), .dependent = dependent});
@@ -74,7 +90,7 @@ void Dependents::clear_columns(const StructureChange& change) {
     // One that only left the filter stays on the target.
     if (!change.source->filter_changed) dropped.push_back(dialect.column_identifier(before, column));
   }
-  if (!dropped.empty() && !lift(*change.after, catalog()->list(before, dropped)))
+  if (!dropped.empty() && !lift(*change.after, list(before, &before, dropped)))
     catalog()->force_drop(before, dropped);
 
   std::vector<std::string> retyped;
@@ -83,7 +99,7 @@ void Dependents::clear_columns(const StructureChange& change) {
       retyped.push_back(dialect.column_identifier(before, pair.before));
   }
   if (retyped.empty()) return;
-  std::vector<Dependent> dependents = catalog()->list(before, retyped);
+  std::vector<Dependent> dependents = list(before, &before, retyped);
   std::erase_if(dependents, [](const Dependent& dependent) { return dependent.adapts; });
   lift(*change.after, dependents);
 }
@@ -117,9 +133,10 @@ bool Dependents::lift(const TargetName& table, const std::vector<Dependent>& dep
   return all_gone;
 }
 
-void Dependents::rename(const TargetName& from, const TargetName& to, const std::function<void()>& run) {
+void Dependents::rename(const TargetName& from, const TargetName& to, const std::function<void()>& run,
+                        const MirrorTable* known) {
   if (catalog() == nullptr) return run();
-  const std::vector<Dependent> dependents = catalog()->list(from, {});
+  const std::vector<Dependent> dependents = list(from, known);
   run_past_dependents(from, to, run);
   for (Row& row : rows()) {
     if (row.follows != from) continue;

@@ -19,6 +19,7 @@ struct Dependent {
   bool adapts = false;      // The database rebuilds it when a column changes its type.
   bool needs_rows = false;  // It waits until the table is loaded.
   std::string hint{};       // From DependentCatalog::list() to create().
+  std::set<std::string> unique_columns{};  // Of a constraint that may be one of the source's keys.
 };
 
 // A DDL was refused because something depends on what it changes.
@@ -55,7 +56,8 @@ class Dependents {
 
   // Each of the first three runs its function, which makes the change.
   void change(const StructureChange& change, const std::function<void()>& run);
-  void rename(const TargetName& from, const TargetName& to, const std::function<void()>& run);
+  void rename(const TargetName& from, const TargetName& to, const std::function<void()>& run,
+              const MirrorTable* known = nullptr);
   void open(const MirrorTable& table, const std::function<void()>& run);
   void forget_constraints(const std::vector<LedgerEntry>& tables);  // Those of these that were set aside.
   void ledger_changed() { is_unsettled_ = true; }
@@ -76,6 +78,9 @@ class Dependents {
 
   DependentCatalog* catalog() const { return session_.dependent_catalog(); }
   std::string name_of(const TargetName& table) const { return session_.dialect().table_name(table); }
+  // Without the source's keys. If `known` is null, that is all that may be one.
+  std::vector<Dependent> list(const TargetName& table, const MirrorTable* known,
+                              const std::vector<std::string>& columns = {});
   void drop_table(const MirrorTable& table, const std::function<void()>& run);
   void clear_columns(const StructureChange& change);
   void run_past_dependents(const TargetName& table, const TargetName& afterwards,

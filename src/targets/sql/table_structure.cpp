@@ -14,13 +14,6 @@ namespace {
 
 using NameSet = std::set<std::string>;
 
-NameSet target_names(const Dialect& dialect, const MirrorTable& table,
-                     const std::vector<std::uint16_t>& columns) {
-  NameSet names;
-  for (const std::uint16_t column : columns) names.insert(dialect.column_identifier(table, column));
-  return names;
-}
-
 NameSet indexed_names(const ExistingIndex& index) { return {index.columns.begin(), index.columns.end()}; }
 
 bool is_value_index(const ExistingIndex& index) {
@@ -255,6 +248,13 @@ class Alteration {
 };
 
 }  // namespace
+
+NameSet target_names(const Dialect& dialect, const MirrorTable& table,
+                     const std::vector<std::uint16_t>& columns) {
+  NameSet names;
+  for (const std::uint16_t column : columns) names.insert(dialect.column_identifier(table, column));
+  return names;
+}
 
 std::vector<ColumnValue> defaults_of(const MirrorTable& table, const std::vector<std::uint16_t>& added) {
   std::vector<ColumnValue> defaults;

@@ -5,6 +5,9 @@
 
 namespace redomirror {
 
+std::set<std::string> target_names(const Dialect& dialect, const MirrorTable& table,
+                                   const std::vector<std::uint16_t>& columns);
+
 // As Target::open_table() and Target::change_structure(). After an UnappliableChange, which puts the table
 // out of step, the transaction can go on.
 void open_sql_table(SqlSession& session, MirrorTable& table);

@@ -59,7 +59,7 @@ class Capture {
   // and leaves no state, so reading again comes out the same without asking again.
   void fetch_with(RowFetcher& fetcher);
 
-  // For events that leave the host: none holds rows that may turn out to be excluded. So a table that is
+  // For events that leave the host: none holds rows that may turn out not to be mirrored. So a table that is
   // created with rows may have to be reloaded. It is not saved.
   void guard_exclusions();
   // Warns of the tables that these keys, which may be null, do not open. With none, a change of an encrypted

@@ -162,11 +162,16 @@ CapturedObject CapturedObjects::classify_unlisted(std::uint32_t id) {
   return {};
 }
 
-// The new segment of an excluded table that is being moved looks the same as that of a new table.
+// The new segment of a table that is being moved looks the same as that of a new table. Only the open
+// statements tell them apart, and they do not name the segments of partitions and LOBs.
 bool CapturedObjects::may_travel(std::uint32_t id) const {
-  if (slots_ == nullptr || !catalog_->withholds_data()) return true;
-  const DdlStatement* statement = slots_->statement_about(id);
-  return statement != nullptr && catalog_->mirrors_whole_table_of(*statement);
+  if (slots_ == nullptr) return true;
+  const std::vector<const DdlStatement*> open = slots_->statements();
+  const auto creates_it = [&](const DdlStatement* statement) {
+    return statement->object == id && catalog_->mirrors_whole_table_of(*statement);
+  };
+  return std::ranges::any_of(open, creates_it) ||
+         (!catalog_->withholds_data() && catalog_->takes_all_of(open));
 }
 
 // With room for each table's indexes too, which take longest to look up.
@@ -197,6 +202,14 @@ bool CapturedObjects::passed_over(const TableDef& table, bool only_rows) const {
   return std::any_of(table.segments.begin(), table.segments.end(), [&](const Segment& segment) {
     if (only_rows && segment.kind != Segment::Kind::rows) return false;
     return passed_over_.contains(segment.object) || passed_over_.contains(segment.data_object);
+  });
+}
+
+bool CapturedObjects::passed_over_new_rows(const TableDef& before, const TableDef& after) const {
+  return std::ranges::any_of(after.segments, [&](const Segment& segment) {
+    return segment.kind == Segment::Kind::rows &&
+           (passed_over_.contains(segment.object) || passed_over_.contains(segment.data_object)) &&
+           std::ranges::count(before.segments, segment.object, &Segment::object) == 0;
   });
 }
 

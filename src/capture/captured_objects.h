@@ -62,8 +62,9 @@ class CapturedObjects {
   // The dictionary did not claim this object in time, so rows of it were let go.
   void pass_over(std::uint32_t id);
   bool passed_over(const TableDef& table, bool only_rows) const;
-  // From now on, and while the filter excludes anything, an unknown object is undecided only if one of these
-  // transactions creates it as a table that is mirrored whole. The rows of any other are let go.
+  bool passed_over_new_rows(const TableDef& before, const TableDef& after) const;
+  // From now on, an unknown object is undecided only if the statements of these transactions show that it
+  // is mirrored. The rows of any other are let go.
   void distrust_unknown_objects(const OpenSlots& slots) { slots_ = &slots; }
 
   void apply(const SchemaChange& change, std::uint64_t since_transaction);

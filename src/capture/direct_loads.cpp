@@ -117,6 +117,9 @@ void DirectLoads::settle(SchemaChange& change, OpenSlot& slot) {
   const bool is_empty = change.action == DdlAction::create;
   if (created && state_.objects.passed_over(*change.after, is_empty))
     change.rows = SchemaChange::Rows::reload_required;
+  if (change.before && change.rows == SchemaChange::Rows::untouched &&
+      state_.objects.passed_over_new_rows(*change.before, *change.after))
+    change.rows = SchemaChange::Rows::reload_required;
   for (const Segment& segment : change.after->segments) {
     const auto found = orphans_.find(segment.data_object);
     if (found == orphans_.end()) continue;

@@ -86,12 +86,12 @@ std::vector<OpenSlot*> OpenSlots::children_of(std::uint16_t container_id, Xid pa
   return children;
 }
 
-const DdlStatement* OpenSlots::statement_about(std::uint32_t object) const {
+std::vector<const DdlStatement*> OpenSlots::statements() const {
+  std::vector<const DdlStatement*> open;
   for (const auto& [key, slot] : slots_) {
-    const auto found = std::ranges::find(slot.statements, object, &DdlStatement::object);
-    if (found != slot.statements.end()) return &*found;
+    for (const DdlStatement& statement : slot.statements) open.push_back(&statement);
   }
-  return nullptr;
+  return open;
 }
 
 std::uint64_t OpenSlots::oldest_number() const {

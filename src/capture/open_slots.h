@@ -58,8 +58,7 @@ class OpenSlots {
   // Those that still wait for its commit, oldest first.
   std::vector<OpenSlot*> children_of(std::uint16_t container_id, Xid parent);
 
-  // The uncommitted statement about that object; null if there is none.
-  const DdlStatement* statement_about(std::uint32_t object) const;
+  std::vector<const DdlStatement*> statements() const;  // All that have yet to commit.
 
   std::size_t size() const { return slots_.size(); }
   std::uint64_t next_number() const { return seen_ + 1; }

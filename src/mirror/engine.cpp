@@ -9,6 +9,7 @@
 #include "mirror/baseline.h"
 #include "mirror/format_1.h"
 #include "mirror/session.h"
+#include "model/schema_codec.h"
 
 namespace redomirror::mirror {
 namespace {

@@ -134,7 +134,7 @@ void ObjectList::take_listing(std::span<const source::SchemaObject> listing, std
   }
   for (const source::SchemaObject& object : listing) {
     const bool matters = object.kind == "TRIGGER" || (object.kind == "VIEW" && object.name == "*");
-    if (matters && !object.problem.empty()) owners.erase(object.owner);
+    if (matters && object.statement.empty()) owners.erase(object.owner);
   }
   std::erase_if(objects_, [&](const auto& entry) {
     return owners.contains(entry.second.owner) && entry.second.kind != "materialized view";

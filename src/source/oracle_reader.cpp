@@ -109,11 +109,15 @@ class OracleReader final : public Reader {
       return std::ranges::count(owners, owner) == 0 || !filter.takes_schema(owner);
     });
     // The text of a table names all its columns, and would tell of what the filter keeps back.
-    return read_schema_objects(session, whole, [&](const std::string& owner) {
+    std::vector<SchemaObject> objects = read_schema_objects(session, whole, [&](const std::string& owner) {
       const auto reaches = [&](const dictionary::Pattern& pattern) { return pattern.owner.matches(owner); };
       return std::ranges::none_of(filter.excludes(), reaches) &&
              std::ranges::none_of(filter.includes(), &dictionary::Pattern::names_column);
     });
+    dictionary::Withheld earlier = withheld();
+    earlier.keep_only_what(filter);
+    keep_back(objects, filter, earlier);
+    return objects;
   }
 
  private:

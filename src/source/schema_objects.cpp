@@ -4,6 +4,8 @@
 #include <array>
 #include <set>
 
+#include "base/confidential.h"
+#include "oracle/dictionary/sql_literals.h"
 #include "source/advice.h"
 
 namespace redomirror::source {
@@ -186,7 +188,46 @@ class SchemaExport {
   std::set<std::string> own_roles_;
 };
 
+bool passes(const SchemaObject& object, const dictionary::Filter& filter,
+            const dictionary::Withheld& withheld) {
+  using dictionary::ObjectKind;
+  const dictionary::DdlText says = dictionary::read_ddl_text(object.statement);
+  const auto owned = [&](dictionary::DdlName name) {
+    if (name.owner.empty()) name.owner = object.owner;
+    return name;
+  };
+  const dictionary::DdlName table = owned(says.kind == ObjectKind::table ? says.object : says.related);
+  if (!table.name.empty() &&
+      (filter.excludes_table(table.owner, table.name) || withheld.holds_table(filter, 0, table)))
+    return false;
+  const dictionary::DdlName name = owned(says.kind == ObjectKind::grant ? says.related : says.object);
+  return says.kind == ObjectKind::table || filter.takes_object(says.kind, name.owner, name.name, true);
+}
+
 }  // namespace
+
+void keep_back(std::vector<SchemaObject>& objects, const dictionary::Filter& filter,
+               const dictionary::Withheld& withheld) {
+  std::vector<SchemaObject> kept;
+  std::set<std::pair<std::string, std::string>> gone_triggers;  // A second statement tells each one's state.
+  for (SchemaObject& object : objects) {
+    const bool is_trigger = object.kind == "TRIGGER";
+    if (is_trigger && gone_triggers.contains({object.owner, object.name})) continue;
+    if (!object.statement.empty() && !passes(object, filter, withheld)) {
+      if (is_trigger) gone_triggers.emplace(object.owner, object.name);
+      if (object.kind != user_kind) continue;
+      object.statement.clear();  // The entry itself says that the schema was listed.
+    }
+    if (withheld.is_named_in(object.statement)) {
+      std::string masked = hide_confidential(dictionary::mark_literals(object.statement));
+      if (masked != object.statement)
+        object.problem = "it names an excluded column, so its values stayed on the source";
+      object.statement = std::move(masked);
+    }
+    kept.push_back(std::move(object));
+  }
+  objects = std::move(kept);
+}
 
 std::string missing_catalog_role(Session& session) {
   if (!session.query("SELECT 1 FROM SESSION_ROLES WHERE ROLE = 'SELECT_CATALOG_ROLE'").empty()) return {};

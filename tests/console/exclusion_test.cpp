@@ -224,6 +224,38 @@ TEST_F(ExclusionTest, MovedRowsNewTablesAndDefaultsDoNotCarryItOut) {
   expect_no_secret_on_the_server();
 }
 
+TEST_F(ExclusionTest, NorDoesAMoveOfATableThatIsMerelyNotIncluded) {
+  const sim::Table& pay = source.create_table({"HR.PAY", {sim::varchar2("WORD", 40)}});
+  source.ddl().purge(staff);
+  const std::string source_url = flashback.value().url(program_path("redomirror").parent_path());
+  configure({.source = fmt::format("url = '{}'\nschemas = ['SHOP']", source_url),
+             .agent = "compression = 'none'\n[filter]\ninclude = ['SHOP.ORDERS', 'SHOP.NEW*']",
+             .server = "baseline = true\n" + listen_section(),
+             .dictionary = "agent-state/dictionary.txt"});
+  start();
+  ASSERT_TRUE(await([&] { return source.heartbeat(), order_count() == "1"; }));
+  auto transaction = source.begin();
+  transaction.insert(pay, {secret});
+  transaction.commit();
+  source.ddl().move(vault);
+  source.ddl().move(pay);
+  source.ddl().create_table_as({"SHOP.COPY", {sim::varchar2("WORD", 40)}}, {{secret}});
+  source.ddl().create_table_as({"SHOP.NEWS", {sim::varchar2("WORD", 40)}}, {{"public name"}});
+  ASSERT_TRUE(await([&] { return source.heartbeat(), mirror().applied.scn >= source.last_commit_scn(); }));
+  expect_no_secret_on_the_server();
+}
+
+TEST_F(ExclusionTest, NorDoesTheTextOfAViewOrOfCode) {
+  start_excluding(all_secrets);
+  source.ddl().other(sim::SqlCommand::create_view, "SHOP.KNOWN",
+                     "CREATE VIEW known AS SELECT id FROM staff WHERE pin = '" + secret + "'");
+  source.ddl().other(sim::SqlCommand::create_view, "SHOP.OPEN",
+                     "CREATE VIEW open AS SELECT id FROM staff WHERE name = 'said openly'");
+  ASSERT_TRUE(mirrors_new_rows());
+  expect_no_secret_on_the_server();
+  EXPECT_THAT(files_with("said openly"), testing::Not(IsEmpty()));
+}
+
 TEST_F(ExclusionTest, AMisspeltColumnStopsCaptureAndLoadsUntilItIsCorrected) {
   exclude("'SHOP.STAFF.PINN', 'SHOP.STAFF.SCAN', 'SHOP.VAULT'");
   start();

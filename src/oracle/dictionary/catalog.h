@@ -58,6 +58,8 @@ class Catalog {
   // creates a table of which it excludes nothing.
   virtual bool withholds_data() const = 0;
   virtual bool mirrors_whole_table_of(const DdlStatement& creation) const = 0;
+  // Whether these hold a statement of a user, and the filter passes every such statement.
+  virtual bool takes_all_of(std::span<const DdlStatement* const> statements) const = 0;
   virtual bool fetches() const = 0;  // As its rules say.
   // The tables that the new rules add (to be loaded), take away or reshape; nothing if they are the same.
   // Throws as check_filter() does, and then changes nothing.

@@ -226,6 +226,19 @@ bool LiveCatalog::mirrors_whole_table_of(const DdlStatement& creation) const {
          !memory_.withheld.has_columns_of(creation.object);
 }
 
+bool LiveCatalog::takes_all_of(std::span<const DdlStatement* const> statements) const {
+  bool any = false;
+  for (const DdlStatement* logged : statements) {
+    const std::optional<Statement> statement = read_statement(*logged, charset_, dictionary_.rows);
+    if (!statement) continue;
+    const DdlText& says = statement->says;
+    any = says.kind == ObjectKind::table ? selection_.takes_table(says.object)
+                                         : selection_.takes_statement(says);
+    if (!any) break;
+  }
+  return any;
+}
+
 BuiltTable LiveCatalog::build_if_mirrored(std::uint32_t object) const {
   if (role_of(dictionary_.rows, object) != TableRole::rows || sys_redo_.is_followed_object(object)) return {};
   const DdlName name = name_of_object(object);

@@ -72,6 +72,7 @@ class LiveCatalog final : public Catalog {
   const Withheld& withheld() const override { return memory_.withheld; }
   bool withholds_data() const override { return filter_.withholds_data(); }
   bool mirrors_whole_table_of(const DdlStatement& creation) const override;
+  bool takes_all_of(std::span<const DdlStatement* const> statements) const override;
   bool fetches() const override { return rules_.fetches; }
   std::vector<SchemaChange> change_filter(const FilterRules& rules, Scn scn) override;
   void change_system_rows(std::span<const RowChange> rows) override;

@@ -167,11 +167,13 @@ class LiveCatalog::Commit {
   void mask_excluded_values(Placed& placed) const {
     const Withheld& withheld = catalog_.withheld();
     Statement& statement = placed.statement;
-    if (withheld.empty() || statement.says.kind != ObjectKind::table ||
-        role_of(store_, placed.table) == TableRole::definition_only ||
-        (statement.says.action != DdlAction::create_as_select &&
-         !withheld.is_named_in(statement.text, placed.table)))
-      return;
+    if (withheld.empty()) return;
+    const bool tells_of_rows = statement.says.kind == ObjectKind::table
+                                   ? role_of(store_, placed.table) != TableRole::definition_only &&
+                                         (statement.says.action == DdlAction::create_as_select ||
+                                          withheld.is_named_in(statement.text, placed.table))
+                                   : withheld.is_named_in(statement.text);
+    if (!tells_of_rows) return;
     std::string masked = hide_confidential(mark_literals(statement.text));
     statement.password_masked = statement.password_masked || masked != statement.text;
     statement.text = std::move(masked);

@@ -152,6 +152,18 @@ bool Withheld::is_named_in(std::string_view sql, std::uint32_t object) const {
   return false;
 }
 
+bool Withheld::is_named_in(std::string_view sql) const {
+  if (empty()) return false;
+  std::set<std::string> names;
+  for (SqlTokens tokens(sql); !tokens.at_end();) names.insert(tokens.take().text);
+  const auto is_named = [&](const Item& item) {
+    return !item.column.empty() && (names.contains(item.table.name) || names.contains(item.table_now)) &&
+           (names.contains(item.column) || names.contains(item.column_now.name));
+  };
+  return std::ranges::any_of(items_,
+                             [&](const auto& entry) { return std::ranges::any_of(entry.second, is_named); });
+}
+
 bool Withheld::explains(const Pattern& pattern, std::uint32_t object) const {
   const auto matches = [&](const Item& item) {
     return pattern.names_column != item.column.empty() &&

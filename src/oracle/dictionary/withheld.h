@@ -60,6 +60,8 @@ class Withheld {
   bool has_columns_of(std::uint32_t object) const;
   // Whether the statement speaks of an excluded column of that table, by any of its names.
   bool is_named_in(std::string_view sql, std::uint32_t object) const;
+  // The same for any table that the statement also names.
+  bool is_named_in(std::string_view sql) const;
 
   // Whether the pattern matches the name under which something was excluded; of any table if `object` is 0.
   bool explains(const Pattern& pattern, std::uint32_t object = 0) const;

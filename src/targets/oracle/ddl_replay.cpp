@@ -115,7 +115,9 @@ class DdlReplay {
   bool follow_other_object() {
     const std::string& kind = source_.object_kind;
     if (!wants(kind) || is_upkeep(words_) || follow_switch()) return false;
-    if (source_.password_masked && source_.action != DdlAction::create) {
+    if (source_.password_masked && !words_.has("IDENTIFIED")) {
+      warn("it names an excluded column, so its values stayed on the source and it was left out");
+    } else if (source_.password_masked && source_.action != DdlAction::create) {
       warn("passwords are not mirrored, so this was left out; run it on the target yourself");
     } else if (source_.action == DdlAction::create_as_select) {
       warn("its query is not run on the target; create the table there yourself");

@@ -95,6 +95,7 @@ void judge_definition(TableAudit& audit) {
 
 void Audit::start(const DatabaseInfo& database, std::span<const TablePtr> tables, CommitPosition as_of) {
   totals_.database = database;
+  regions_ = ZoneRegions(database.zone_regions);
   for (const TablePtr& table : tables) audit_of(*table);
   decoder_->start(database, tables, as_of);
 }
@@ -201,7 +202,14 @@ void Audit::count_values(const RowChange& row, TableAudit& audit) {
 void Audit::decode(const RowChange& row, TableAudit& audit) {
   for (const ColumnValue& value : row.after) {
     const ColumnDef& column = row.table->columns.at(value.column);
-    if (!is_date_type(column.type) || value.is_lob || !is_invalid_date(value.bytes())) continue;
+    if (!is_date_type(column.type) || value.is_lob) continue;
+    if (const auto region = region_of(value.bytes()); region && regions_.find(*region) == nullptr) {
+      note_obstacle_at(
+          audit, row.scn,
+          "column " + column.name + " holds a time zone region that the dictionary does not name",
+          unknown_region_remedy);
+    }
+    if (!is_invalid_date(value.bytes())) continue;
     note_obstacle_at(audit, row.scn,
                      "column " + column.name + " holds an invalid date, which no calendar has",
                      "set the table's rule for unfit values (on_unfit_value) to nearest or null");

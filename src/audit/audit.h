@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/change.h"
+#include "oracle/values/time_zone.h"
 
 namespace redomirror {
 
@@ -69,6 +70,7 @@ class Audit final : public ChangeSink {
 
   std::unique_ptr<ChangeSink> decoder_;
   AuditResult totals_;
+  ZoneRegions regions_;
   std::map<std::pair<std::uint16_t, std::uint32_t>, TableAudit> tables_;  // By container and object.
   std::map<std::uint32_t, Scn> last_loose_faults_;                        // By object.
   TransactionInfo transaction_;

@@ -110,7 +110,7 @@ bool SourceHasher::spell(const ColumnForm& form, const ColumnDecoder& decoder, B
 
 // Without a rule it equals nothing that a target can hold.
 bool SourceHasher::spell_invalid_date(const ColumnForm& form, const ColumnDecoder& decoder, Bytes stored) {
-  if (form.unfit == Unfit::nearest) return spell(form, decoder, as_bytes(nearest_valid_date(stored)));
+  if (form.unfit == Unfit::nearest) return spell(form, decoder, as_bytes(decoder.nearest_valid_date(stored)));
   decoder.append_text(spelled_, stored);
   return form.unfit != Unfit::null;
 }

@@ -366,6 +366,20 @@ TEST_F(UndoTest, AScriptForOracleHasShortLinesOfAsciiAndUsesRowids) {
   }
 }
 
+TEST_F(UndoTest, ATimeGoesBackWithItsRegion) {
+  const auto& table =
+      source.create_table({"APP.T", {sim::number("ID").primary_key(), sim::timestamp_tz("SEEN")}});
+  const sim::RowRef row = insert(table, {1, "2021-07-18T08:05:15 Asia/Shanghai"});
+  const std::string mistake = commit([&](auto& transaction) {
+    transaction.update(row, {{"SEEN", "2022-01-01T00:00:00 Asia/Tokyo"}});
+  });
+  record();
+  EXPECT_THAT(
+      undo({mistake}, {}).sql,
+      AllOf(HasSubstr("08:05:15 +08:00', 'YYYY-MM-DD HH24:MI:SS TZH:TZM') AT TIME ZONE 'Asia/Shanghai')"),
+            testing::Not(HasSubstr("Asia/Tokyo'"))));
+}
+
 TEST_F(UndoStory, MaskedValuesNeverGoToTheSourceAndRealOnesNeverToATableWithRules) {
   const auto& table = source.create_table(
       {"APP.T", {sim::number("ID").primary_key(), sim::varchar2("PIN", 20), sim::varchar2("CITY", 20)}});

@@ -25,6 +25,18 @@ TEST_P(Conformance, AnInvalidDateIsReportedUntilTheOperatorChoosesARule) {
   EXPECT_EQ(differences(expected), "");
 }
 
+TEST_P(Conformance, ATimeInAnUnknownRegionIsReportedUntilTheOperatorChoosesARule) {
+  const auto& table =
+      source.create_table({"APP.DAYS", {sim::number("ID").primary_key(), sim::timestamp_tz("SEEN")}});
+  insert(table, {1, sim::Value::bytes(std::string(as_text(from_hex("787907010d0101000000008fa0"))))});
+  EXPECT_THAT(replay(),
+              AllOf(HasSubstr("column SEEN"), HasSubstr("region 1000"), HasSubstr("on_unfit_value")));
+
+  options.on_unfit_value = UnfitValuePolicy::nearest;
+  ASSERT_EQ(replay(), "");
+  EXPECT_THAT(target->value("SELECT seen FROM {APP.DAYS}"), HasSubstr("12:00:00"));
+}
+
 TEST_P(Conformance, ARowWithoutAKeyIsFoundByADateThatWasStoredAsNull) {
   options.on_unfit_value = UnfitValuePolicy::null;
   options.keep_rowids = false;

@@ -28,6 +28,18 @@ TEST_F(OracleTest, ValuesAreBoundInFormsThatNoNlsSettingChanges) {
               Contains(HasSubstr(R"("TEXT" = EMPTY_CLOB() WHERE "CODE" = CAST($3 AS CHAR(2000)))")));
 }
 
+TEST_F(OracleTest, ATimeKeepsItsRegion) {
+  const auto& table =
+      source.create_table({"APP.T", {sim::number("ID").primary_key(), sim::timestamp_tz("SEEN")}});
+  sim::Transaction both = source.begin();
+  both.insert(table, {1, "2021-07-18T08:05:15 Asia/Shanghai"});
+  both.insert(table, {2, "2021-07-18T08:05:15-03:30"});
+  both.commit();
+  ASSERT_EQ(catch_up(), "");
+  EXPECT_THAT(sent("INSERT INTO \"APP\""),
+              AllOf(Contains(HasSubstr("AT TIME ZONE")), Contains(testing::Not(HasSubstr("AT TIME ZONE")))));
+}
+
 TEST_F(OracleTest, AnIndexBuiltInTheMiddleOfATransactionCommitsNoneOfItsRows) {
   const auto& log = source.create_table({"APP.LOG", {sim::number("N")}});
   const auto old = insert(log, {0});

@@ -28,6 +28,8 @@ bool add_text(const TableVersion& version, const ColumnValue& value, TextValues&
     } else if (!value.is_null()) {
       ByteBuffer scratch;
       text = decoder.text(value.bytes(), scratch);
+      const TimeZone* region = decoder.kind() == ValueKind::zoned ? decoder.region(value.bytes()) : nullptr;
+      if (region != nullptr) *text += region_separator + region->name();
     }
   } catch (const ValueError&) {
     return false;

@@ -11,6 +11,9 @@
 
 namespace redomirror::history {
 
+// In the text of a time, it comes between the offset and the name of a region.
+inline constexpr char region_separator = ' ';
+
 // A table between two DDLs. A column keeps its id through them, whatever its name and place.
 struct TableVersion {
   TableVersion(TablePtr definition, const ValueContextPtr& values)

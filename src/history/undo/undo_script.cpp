@@ -152,17 +152,25 @@ class RowUndo {
     if (const auto why = destination_.is_source ? why_not_as_at_source(definition) : std::nullopt)
       throw RowIsLeft{fmt::format("it needs the old value of {}, and {}", definition.name, *why)};
     if (!text) return "NULL";
-    std::optional<std::string> spelled = sql_.literal(table_, column, *text, statement);
+    const std::string plain = without_region(column, *text);
+    const std::optional<std::string> spelled = sql_.literal(table_, column, plain, statement);
     if (!spelled)
       throw RowIsLeft{fmt::format("the old value of {} cannot be written in SQL", definition.name)};
-    return std::move(*spelled);
+    const bool has_region = plain.size() < text->size();
+    return has_region ? sql_.in_region(*spelled, text->substr(plain.size() + 1)) : *spelled;
+  }
+
+  std::string without_region(std::uint16_t column, const std::string& text) const {
+    const bool may_have_one =
+        table_.decoders[column].kind() == ValueKind::zoned && !text.starts_with("invalid");
+    return may_have_one ? text.substr(0, text.find(region_separator)) : text;
   }
 
   std::optional<std::string> guard(std::uint16_t column, const std::optional<std::string>& text,
                                    UndoStatement& statement) const {
     if (destination_.is_source && why_not_as_at_source(table_.column(column))) return std::nullopt;
     const std::string name = column_name(column);
-    return text ? sql_.equals(table_, column, *text, statement) : name + " IS NULL";
+    return text ? sql_.equals(table_, column, without_region(column, *text), statement) : name + " IS NULL";
   }
 
   std::string condition(const UndoStep& step, UndoStatement& statement) const {

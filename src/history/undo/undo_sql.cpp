@@ -32,7 +32,7 @@ bool is_time(ValueKind kind) {
 }
 
 bool has_no_literal(ValueKind kind, const std::string& text) {
-  return (is_time(kind) && text.starts_with("invalid")) ||
+  return (is_time(kind) && (text.starts_with("invalid") || text.ends_with("-00:00"))) ||
          (kind == ValueKind::number && text.ends_with("Infinity"));
 }
 
@@ -238,6 +238,11 @@ class OracleUndoSql final : public UndoSql {
     const std::string name = dialect_.column_name(table, column);
     if (text.empty()) return fmt::format("DBMS_LOB.GETLENGTH({}) = 0", name);
     return fmt::format("DBMS_LOB.COMPARE({}, {}) = 0", name, *literal(table, column, text, statement));
+  }
+  std::string in_region(const std::string& time, const std::string& region) const override {
+    ByteBuffer name;
+    append_sql_literal(name, ValueKind::text, region);
+    return fmt::format("({} AT TIME ZONE {})", time, name.text());
   }
   // A long variable cannot be selected. The key's own constraint is the guard then.
   std::string insert(const std::string& into, const std::string& values, const std::string& unless,

@@ -27,6 +27,8 @@ class UndoSql {
   virtual std::string opening() const = 0;
   virtual std::string closing() const = 0;
 
+  // Only Oracle has a type that keeps a time's region.
+  virtual std::string in_region(const std::string& time, const std::string& /*region*/) const { return time; }
   // `text` is in the form of docs/types.md. Nothing if the database cannot be given it.
   virtual std::optional<std::string> literal(const MirrorTable& table, std::uint16_t column,
                                              const std::string& text, UndoStatement& statement) const = 0;

@@ -132,6 +132,17 @@ ZonedDateTime ColumnDecoder::zoned(Bytes stored) const {
   return {.utc = add_minutes(wall, -offset), .offset_minutes = offset};
 }
 
+const TimeZone* ColumnDecoder::region(Bytes stored) const {
+  const std::optional<std::uint16_t> number = region_of(stored);
+  return number ? context_->regions.find(*number) : nullptr;
+}
+
+std::string ColumnDecoder::nearest_valid_date(Bytes stored) const {
+  const std::string nearest = redomirror::is_invalid_date(stored) ? redomirror::nearest_valid_date(stored)
+                                                                  : std::string(as_text(stored));
+  return has_unknown_region(stored) ? in_utc(nearest) : nearest;
+}
+
 TextDecoder ColumnDecoder::lob_text_decoder(std::uint32_t character_set) const {
   // Oracle itself converted what it stores as UTF-16, so no rule about the column's bytes applies to that.
   const Charset* stored = Charset::find(character_set);

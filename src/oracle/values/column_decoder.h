@@ -68,12 +68,19 @@ class ColumnDecoder {
   // A view of `stored` itself where that is the text already; otherwise of `scratch`, which is cleared.
   std::string_view text(Bytes stored, ByteBuffer& scratch) const;
 
-  // Such a value has a text, but zoned() and decode_date_time() refuse it. It may be NULL, and of any kind.
+  // A date that no calendar has, or a time in a region that we do not know. Such a value has a text, but no
+  // target can store it as it is. `value` may be NULL, and of any kind.
   bool is_invalid_date(const ColumnValue& value) const {
     const bool is_date =
         kind_ == ValueKind::date_time || kind_ == ValueKind::zoned || kind_ == ValueKind::local_zoned;
-    return is_date && !value.is_lob && redomirror::is_invalid_date(value.bytes());
+    return is_date && !value.is_lob &&
+           (redomirror::is_invalid_date(value.bytes()) || has_unknown_region(value.bytes()));
   }
+  bool has_unknown_region(Bytes stored) const {
+    return kind_ == ValueKind::zoned && region_of(stored) && region(stored) == nullptr;
+  }
+  const TimeZone* region(Bytes stored) const;  // Null for a plain offset too.
+  std::string nearest_valid_date(Bytes stored) const;
   // If the table has, or had, a column of the kind `local_zoned`.
   const TimeZone& database_zone() const { return *context_->database_zone; }
   // For the kinds `zoned` and `local_zoned`.

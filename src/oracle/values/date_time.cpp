@@ -149,10 +149,19 @@ std::string nearest_valid_date(Bytes stored) {
   if (time.nanosecond > 999'999'999)
     nearest.replace(date_size, sizeof time.nanosecond, sizeof time.nanosecond, '\0');
   // A value that is all zeros has no zone either.
-  if (stored.size() == zoned_size && stored[timestamp_size] == 0)
-    nearest.replace(timestamp_size, 2,
-                    {static_cast<char>(zone_hour_bias), static_cast<char>(zone_minute_bias)});
-  return nearest;
+  return stored.size() == zoned_size && stored[timestamp_size] == 0 ? in_utc(nearest) : nearest;
+}
+
+std::optional<std::uint16_t> region_of(Bytes stored) {
+  if (stored.size() != zoned_size) return std::nullopt;
+  const unsigned zone = load_big<std::uint16_t>(&stored[timestamp_size]);
+  if ((zone & zone_region_flag) == 0) return std::nullopt;
+  return static_cast<std::uint16_t>((zone - zone_region_flag) / 4);
+}
+
+std::string in_utc(std::string stored) {
+  stored.replace(timestamp_size, 2, {static_cast<char>(zone_hour_bias), static_cast<char>(zone_minute_bias)});
+  return stored;
 }
 
 char* write_invalid_date(char* out, Bytes stored) {
@@ -163,12 +172,11 @@ ZonedDateTime decode_zoned(Bytes stored, const ZoneRegions& regions) {
   constexpr std::string_view type = "TIMESTAMP WITH TIME ZONE";
   if (stored.size() != zoned_size) throw_bad_value(type, stored, "it does not have 13 bytes");
   ZonedDateTime time{.utc = checked_fields(stored)};
-  const unsigned zone = load_big<std::uint16_t>(&stored[timestamp_size]);
-  if ((zone & zone_region_flag) != 0) {
-    time.region = static_cast<std::uint16_t>((zone - zone_region_flag) / 4);
-    if (const TimeZone* region = regions.find(time.region)) {
-      time.offset_minutes = region->offset_at_instant(time.utc);
-    }
+  if (const std::optional<std::uint16_t> number = region_of(stored)) {
+    const TimeZone* region = regions.find(*number);
+    time.region = *number;
+    time.is_offset_known = region != nullptr;
+    if (region != nullptr) time.offset_minutes = region->offset_at_instant(time.utc);
     return time;
   }
   const int hours = stored[timestamp_size] - zone_hour_bias;
@@ -249,7 +257,8 @@ char* write_zone_offset(char* out, int offset_minutes) {
 }
 
 char* write_zoned(char* out, const ZonedDateTime& time) {
-  return write_zone_offset(write_date_time(out, time.local()), time.offset_minutes);
+  out = write_date_time(out, time.local());
+  return time.is_offset_known ? write_zone_offset(out, time.offset_minutes) : write_literal(out, "-00:00");
 }
 
 }  // namespace redomirror

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/bytes.h"
@@ -28,6 +29,7 @@ struct ZonedDateTime {
   DateTime utc;
   int offset_minutes = 0;    // East of UTC. 0 for a region that we do not know.
   std::uint16_t region = 0;  // Oracle's number for the region; 0 for a plain offset.
+  bool is_offset_known = true;
 
   DateTime local() const;
 };
@@ -43,6 +45,9 @@ ZonedDateTime decode_zoned(Bytes stored, const ZoneRegions& regions);
 // the year 0, the 30th of February. These take a value of any of the four types. One of a wrong size is no
 // date.
 bool is_invalid_date(Bytes stored);
+// Oracle's number for the region of a TIMESTAMP WITH TIME ZONE; nothing for a plain offset.
+std::optional<std::uint16_t> region_of(Bytes stored);
+std::string in_utc(std::string stored);
 // With each field brought into its range. The year 0, and one that is all zeros, become the year 1.
 std::string nearest_valid_date(Bytes stored);
 char* write_invalid_date(char* out, Bytes stored);  // As "invalid date" and its bytes in hex.
@@ -59,8 +64,8 @@ DateTime add_minutes(const DateTime& time, int minutes);
 
 // ISO 8601. `out` has room for max_date_time_text bytes.
 char* write_date_time(char* out, const DateTime& time);
-char* write_stored_date_time(char* out, Bytes stored);  // Takes an invalid date too.
-char* write_zoned(char* out, const ZonedDateTime& time);
+char* write_stored_date_time(char* out, Bytes stored);    // Takes an invalid date too.
+char* write_zoned(char* out, const ZonedDateTime& time);  // An unknown offset is -00:00, as in RFC 3339.
 char* write_zone_offset(char* out, int offset_minutes);
 // A point and nine digits, or nothing for zero.
 char* write_fraction(char* out, std::uint32_t nanosecond);

@@ -52,7 +52,7 @@ ZoneRegions::ZoneRegions(const std::map<std::uint16_t, std::string>& names) {
     try {
       zones_.emplace(region, TimeZone(name));
     } catch (const ValueError&) {
-      log_debug("ICU does not know the region " + name + ": its values are shown in UTC");
+      log_debug("ICU does not know the region " + name + ", so its offsets are unknown");
     }
   }
 }

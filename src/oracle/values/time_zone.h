@@ -31,6 +31,11 @@ class TimeZone {
   std::shared_ptr<const Rules> rules_;
 };
 
+inline constexpr const char* unknown_region_remedy =
+    "set the table's rule for unfit values (on_unfit_value) to nearest, which stores the same instant in "
+    "UTC; "
+    "or begin again from a dictionary that scripts/export-dictionary.sql made";
+
 // Regions by the numbers that Oracle stores in values. The numbers are Oracle's own, so all but a few
 // well-known ones have to come from the source database.
 class ZoneRegions {

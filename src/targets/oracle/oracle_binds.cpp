@@ -20,6 +20,7 @@ namespace {
 constexpr std::size_t form_in_array = 0;
 constexpr std::size_t form_empty_lob = 1;  // An empty bind would be NULL.
 constexpr std::size_t form_streamed = 2;
+constexpr std::size_t form_with_region = 3;
 
 // Beyond these, Oracle takes a bind for a LONG, which no array may hold.
 constexpr std::size_t longest_text_bind = 4000;
@@ -105,9 +106,10 @@ std::string OracleBinds::marker(const Parameter& parameter, const Form& form) co
   // A DATE that is compared with a TIMESTAMP cannot use its index.
   if (table_.column(column).type == ColumnType::date) return "TO_DATE(?, 'SYYYY-MM-DD HH24:MI:SS')";
   if (kind == ValueKind::date_time) return "TO_TIMESTAMP(?, 'SYYYY-MM-DD HH24:MI:SS.FF9')";
-  if (kind == ValueKind::zoned || kind == ValueKind::local_zoned)
-    return "TO_TIMESTAMP_TZ(?, 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM')";
-  return "?";
+  if (kind != ValueKind::zoned && kind != ValueKind::local_zoned) return "?";
+  // The offset fixes the instant, also in the hour that a region's clocks show twice.
+  const std::string instant = "TO_TIMESTAMP_TZ(?, 'SYYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM')";
+  return form.way == form_with_region ? "(" + instant + " AT TIME ZONE CAST(? AS VARCHAR2(64)))" : instant;
 }
 
 OdbcType OracleBinds::short_type(std::uint16_t column) const {
@@ -134,7 +136,9 @@ void OracleBinds::load(const PendingRow& row) {
     const ColumnDef& column = table_.column(value.column);
     try {
       if (value.is_null() || has_bounded_size(column)) {
-        add_plain(cache_.unfit[value.column].with_valid_date(value));
+        const ColumnValue& valid = cache_.unfit[value.column].with_valid_date(value);
+        add_plain(valid);
+        if (column.type == ColumnType::timestamp_zone) forms_[index].way = add_region(valid);
       } else if (parameter.from == Parameter::From::before && !is_extended_string(column)) {
         forms_[index].way = add_lob_comparison(value);
       } else {
@@ -184,6 +188,13 @@ void OracleBinds::add_plain(const ColumnValue& value) {
   // The target pads it again, and in UTF-8 may have room for fewer blanks. One stays, lest it become NULL.
   if (cache_.pads[value.column] && decoder.kind() == ValueKind::text)
     bound.bytes.resize(std::max<std::size_t>(bound.bytes.find_last_not_of(' ') + 1, 1));
+}
+
+std::size_t OracleBinds::add_region(const ColumnValue& value) {
+  const TimeZone* region = value.is_null() ? nullptr : table_.decoders[value.column].region(value.bytes());
+  if (region == nullptr) return form_in_array;
+  values_.push_back({.bytes = region->name()});
+  return form_with_region;
 }
 
 void OracleBinds::read_whole(const ColumnValue& value, const OdbcPieceSink& take_piece) const {

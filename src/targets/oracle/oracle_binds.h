@@ -19,7 +19,7 @@ class OracleBinds {
  public:
   // Of a parameter. Rows that are alike in their forms share a statement.
   struct Form {
-    std::size_t way = 0;  // In which its LOB is written, or in how many pieces it is compared.
+    std::size_t way = 0;  // In which it is written, or in how many pieces its LOB is compared.
     std::string vector_format{};
 
     auto operator<=>(const Form&) const = default;
@@ -51,6 +51,7 @@ class OracleBinds {
   std::string vector_format_of(const ColumnValue& value) const;
   OdbcType short_type(std::uint16_t column) const;
   void add_plain(const ColumnValue& value);
+  std::size_t add_region(const ColumnValue& value);
   std::size_t add_unbounded(const ColumnValue& value);
   std::size_t add_lob_comparison(const ColumnValue& value);
   void read_whole(const ColumnValue& value, const OdbcPieceSink& take_piece) const;

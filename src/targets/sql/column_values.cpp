@@ -20,13 +20,21 @@ bool UnfitValues::use_nearest(const std::string& problem, bool has_nearest) {
 }
 
 const ColumnValue& UnfitValues::replace_date(const ColumnValue& value) {
-  const std::string problem = fmt::format("the bytes {} are an invalid date, which no calendar has",
-                                          confidential(to_hex(value.bytes())));
+  const ColumnDecoder& decoder = table_->decoders[column_];
+  const bool is_invalid = is_invalid_date(value.bytes());
+  const std::string problem =
+      is_invalid
+          ? fmt::format("the bytes {} are an invalid date, which no calendar has",
+                        confidential(to_hex(value.bytes())))
+          : fmt::format("the local time is unknown, as the dictionary does not name the time zone region {}",
+                        region_of(value.bytes()).value_or(0));
   if (table_->on_unfit_value == UnfitValuePolicy::stop) {
     throw UnappliableChange(place(), problem,
-                            "set the table's rule for unfit values (on_unfit_value) to nearest or null");
+                            is_invalid
+                                ? "set the table's rule for unfit values (on_unfit_value) to nearest or null"
+                                : unknown_region_remedy);
   }
-  nearest_date_ = follow_rule(problem) ? nearest_valid_date(value.bytes()) : "";
+  nearest_date_ = follow_rule(problem) ? decoder.nearest_valid_date(value.bytes()) : "";
   replacement_ = {nearest_date_.data(), static_cast<std::uint32_t>(nearest_date_.size()), value.column};
   return replacement_;
 }

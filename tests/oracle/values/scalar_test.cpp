@@ -148,10 +148,10 @@ TEST(ZonedValueTest, IsLocalTimeWithItsOffset) {
   EXPECT_EQ(zoned_text("c8640101010101 00000000 133c"), "9999-12-31T23:00:00-01:00");
 }
 
-TEST(ZonedValueTest, RegionFollowsDaylightSavingAndAnUnknownOneKeepsTheInstant) {
+TEST(ZonedValueTest, RegionFollowsDaylightSavingAndAnUnknownOneClaimsNoOffset) {
   EXPECT_EQ(zoned_text("787901010d0101 00000000 8190"), "2021-01-01T07:00:00-05:00");
   EXPECT_EQ(zoned_text("787907010d0101 00000000 8190"), "2021-07-01T08:00:00-04:00");
-  EXPECT_EQ(zoned_text("787907010d0101 00000000 8fa0"), "2021-07-01T12:00:00+00:00");
+  EXPECT_EQ(zoned_text("787907010d0101 00000000 8fa0"), "2021-07-01T12:00:00-00:00");
   DatabaseInfo database;
   database.zone_regions = {{1000, "Asia/Kolkata"}, {1001, "No/Where"}};
   EXPECT_EQ(zoned_text("787907010d0101 00000000 8fa0", database), "2021-07-01T17:30:00+05:30");

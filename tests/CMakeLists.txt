@@ -36,6 +36,8 @@ add_dependencies(test_sql wide-odbc-driver)
 
 redomirror_test(targets USES harness PROGRAMS)
 
+redomirror_test(lanes USES harness)
+
 redomirror_test(config USES config)
 
 redomirror_test(jobs USES jobs)

@@ -44,14 +44,14 @@ class Applier::Engine {
         tables_(target, options_, progress_),
         keeper_(target, tables_, progress_),
         writer_(target, tables_, progress_, options_.threads),
-        committer_(writer_, keeper_, progress_, *options_.clock),
+        lanes_(tables_, keeper_, writer_),
+        committer_(writer_, lanes_, keeper_, progress_, *options_.clock),
         row_limit_(options_.group.first_rows) {
     keeper_.connect();
   }
   ~Engine() {
     // A cancel is lost if it comes between two statements, or before a reconnection.
-    for (Duration wait{}; !behind_.ends_within(wait); wait = std::chrono::milliseconds(200))
-      target_.interrupt();
+    for (Duration wait{}; !behind_.ends_within(wait); wait = std::chrono::milliseconds(200)) interrupt();
     behind_.discard();
     target_.rollback();
     progress_.rolled_back();
@@ -72,7 +72,7 @@ class Applier::Engine {
       } else if (streaming_) {
         progress_.stopped_at(group_.open_transaction(), ddl_scn_);
       }
-      keeper_.rollback();
+      lanes_.rollback();
       throw;
     }
   }
@@ -89,6 +89,7 @@ class Applier::Engine {
     if (!keeper_.durable() && options_.start_scn != 0) start_at_given_scn(database);
     is_reconciled_ = false;
     has_started_ = true;
+    level_at_ = uneven_through();
     if (const auto& durable = keeper_.durable(); durable && durable->position.scn < database.dictionary_scn) {
       bridge_gap(
           database.dictionary_scn,
@@ -199,9 +200,10 @@ class Applier::Engine {
     const TransactionInfo transaction = group_.open_transaction();
     received_ = transaction.position;
     if (streaming_) {
-      stream(true);
+      behind_.finish();
+      write_open_rows(group_, true);
       if (skipping_) record_skip(transaction);
-      keeper_.commit(transaction.position, transaction.commit_time);
+      lanes_.commit(transaction.position, transaction.commit_time);
       streaming_ = false;
       group_.forget_open_transaction();
       progress_.count_transactions(std::exchange(skipping_, false) ? 0 : 1);
@@ -209,8 +211,11 @@ class Applier::Engine {
     }
     group_.end();
     show_gathering({});
-    if (group_.row_count() >= row_limit_ || group_.bytes() >= most_group_bytes_ ||
-        now() - group_began_ >= options_.group.age) {
+    if (level_at_ && received_ >= *level_at_) {
+      level_at_.reset();
+      commit_group();
+    } else if (group_.row_count() >= row_limit_ || group_.bytes() >= most_group_bytes_ ||
+               now() - group_began_ >= options_.group.age) {
       commit_backlog();
     }
   }
@@ -224,7 +229,7 @@ class Applier::Engine {
     if (std::exchange(streaming_, false)) {
       behind_.discard();
       writer_.take_failed_transaction();  // A part's failure goes with its transaction.
-      keeper_.rollback();
+      lanes_.rollback();
     }
     group_.forget_open_transaction();
   }
@@ -237,7 +242,8 @@ class Applier::Engine {
     reconcile_if_level();
     if (group_.whole_transactions() > 0) {
       commit_group();
-    } else if (keeper_.durable() && !keeper_.has_applied(received_) && idle_save_is_due()) {
+    } else if (keeper_.durable() && !keeper_.has_applied(received_) &&
+               (idle_save_is_due() || keeper_.is_uneven())) {
       committer_.commit_position_alone(received_);
     }
     row_limit_ = options_.group.first_rows;
@@ -246,7 +252,7 @@ class Applier::Engine {
 
   // A mirror goes back to its rows in between.
   void complete_schemas() {
-    if (!keeper_.durable()) return;
+    if (!keeper_.durable() || keeper_.is_uneven()) return;
     const bool is_mirror = options_.writer.kind == Writer::Kind::mirror;
     tables_.schema_queue().work_off(*options_.clock, is_mirror ? options_.group.age : Duration::max(),
                                     [this](std::uint32_t object) { return complete_schema(object); });
@@ -333,6 +339,16 @@ class Applier::Engine {
   void interrupt() {
     interrupted_ = true;
     target_.interrupt();
+    lanes_.interrupt();
+  }
+
+  TargetSession live_session() const {
+    std::string lane = lanes_.busy_session();
+    return lane.empty() ? target_.live_session() : TargetSession{std::move(lane)};
+  }
+
+  std::optional<CommitPosition> uneven_through() const {
+    return keeper().is_uneven() ? std::optional(keeper_.lane_record()->through) : std::nullopt;
   }
 
   bool is_reconciled() const { return is_reconciled_; }
@@ -515,28 +531,29 @@ class Applier::Engine {
   }
 
   // Gives the open transaction a target transaction of its own.
-  void begin_streaming() {
+  void begin_streaming(bool may_spread = false) {
     behind_.finish();
     if (streaming_) return;
     commit_group();
-    keeper_.begin();
+    lanes_.begin(may_spread ? LaneWriter::streamed : 0, group_.open_transaction().position);
     streaming_ = true;
   }
 
-  // Writes what there is of the open transaction.
+  // Writes what there is of the open transaction, before something that only the main connection can do.
   void stream(bool leave_none_parked) {
     begin_streaming();
+    lanes_.require_one_connection();
     write_open_rows(group_, leave_none_parked);
   }
 
   void stream_part() {
-    begin_streaming();
+    begin_streaming(true);
     write_behind([this](PendingGroup& group) { write_open_rows(group, false); });
   }
 
   void write_open_rows(PendingGroup& group, bool leave_none_parked) {
     const RowList rows = group.open_rows();
-    writer_.write(rows, leave_none_parked);
+    lanes_.write(rows, leave_none_parked);
     progress_.update([&](ApplyStatistics& statistics) { statistics.streamed_rows += rows.size(); });
     group.forget_open_rows();
   }
@@ -579,6 +596,7 @@ class Applier::Engine {
   TableSet tables_;
   PositionKeeper keeper_;
   GroupWriter writer_;
+  LaneWriter lanes_;
   GroupCommitter committer_;
   PendingGroup group_;
   RowShaper shaper_;
@@ -587,6 +605,7 @@ class Applier::Engine {
   WriteBehind behind_;
   std::shared_ptr<const RowFilters> row_filters_;  // While `behind_` is busy, as they were before.
   CommitPosition received_;                        // Everything up to here is durable or whole in a group.
+  std::optional<CommitPosition> level_at_;         // A target that was found uneven is level again there.
   std::size_t row_limit_;
   SteadyTime group_began_{};
   std::atomic<bool> target_is_quick_ = true;
@@ -666,6 +685,8 @@ void Applier::complete_schemas() {
 }
 
 void Applier::interrupt() { engine_->interrupt(); }
+TargetSession Applier::live_session() const { return engine_->live_session(); }
+std::optional<CommitPosition> Applier::uneven_through() const { return engine_->uneven_through(); }
 bool Applier::has_failed() const { return engine_->failed(); }
 bool Applier::is_reconciled() const { return engine_->is_reconciled(); }
 bool Applier::is_format_1() const { return engine_->keeper().is_format_1(); }

@@ -2,13 +2,13 @@
 //
 // 1. It passes over the transactions that the target has. Where the stream reaches the target's position, the
 //    ledger is reconciled with the stream's tables (TableSet), and from then on it says which changes count.
-// 2. Small transactions are gathered into a group (PendingGroup), until that is large or old, or flush()
-// comes.
+// 2. Small transactions are gathered into a group (PendingGroup), until it is large or old, or is flushed.
 //    A DDL, or a transaction beyond the group's size, gets a target transaction of its own and is streamed.
-// 3. A group is reduced to its net effect and planned as batches (Planner). If a row count or a key
-// disagrees,
+// 3. A group is reduced to its net effect and planned as batches (Planner). If a count or a key disagrees,
 //    it is undone and repeated more carefully, in the end row by row (GroupWriter, RowWriter).
-// 4. Rows, ledger and position commit together (GroupCommitter, PositionKeeper).
+// 4. Rows, ledger and position commit together (GroupCommitter, PositionKeeper). With several connections,
+// the
+//    rows commit just before the rest (LaneWriter).
 //
 // With several threads, a write may outlast the call that began it, and a later call throws its failure:
 // flush() at the latest.
@@ -67,6 +67,8 @@ class Applier final : public ChangeSink {
   CommitPosition resume_point(const DatabaseInfo& dictionary) const;
   // What is durable on the target; nothing if it was never started.
   std::optional<CommitPosition> position() const;
+  // If only some lanes have committed the transactions that follow the position: the last of those.
+  std::optional<CommitPosition> uneven_through() const;
   const std::optional<AppliedPosition>& applied() const;
   const TableSet& tables() const;
   std::vector<std::uint32_t> loading();  // The objects of the tables under load.
@@ -78,6 +80,7 @@ class Applier final : public ChangeSink {
   // Any thread may call these, also while another waits on the target.
   ApplyStatistics statistics() const;
   void interrupt();
+  TargetSession live_session() const;  // Of a lane that is at work, or else the target's own.
 
  private:
   class Engine;

@@ -17,10 +17,10 @@ class BatchRunner {
   void run(std::span<Batch> batches);
   // Both of the above; returns the number of rows affected.
   std::uint64_t run_one(Batch batch);
+  void explain(const Batch& batch);  // As run() does, for a batch that another connection runs.
 
  private:
   void prepare_lookup(MirrorTable& table, Lookup lookup);
-  void explain(const Batch& batch);
 
   Target& target_;
   ApplyProgress& progress_;

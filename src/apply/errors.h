@@ -32,6 +32,12 @@ class RestartTransaction : public TargetError {
                     "none is needed: it is applied again") {}
 };
 
+// Lanes could not write their rows. That is no fault yet: the same work is to run on one connection.
+class LanesAbandoned : public RestartTransaction {
+ public:
+  using RestartTransaction::RestartTransaction;
+};
+
 // The target ran out of locks or memory, so a smaller transaction may succeed.
 class TargetExhausted : public TargetError {
  public:

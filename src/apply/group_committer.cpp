@@ -46,7 +46,7 @@ void GroupCommitter::commit(PendingGroup& group, CommitPosition position) {
       // Other sessions, or the partitions of a table that was made by hand, can leave fewer locks than we
       // reckon.
       if (dynamic_cast<const TargetExhausted*>(&error) != nullptr && end - first > 1) {
-        keeper_.rollback();
+        lanes_.rollback();
         most_transactions = (end - first) / 2;
         continue;
       }
@@ -57,7 +57,7 @@ void GroupCommitter::commit(PendingGroup& group, CommitPosition position) {
       }
       failure = std::current_exception();
       progress_.stopped_at(*culprit, std::nullopt);
-      keeper_.rollback();
+      lanes_.rollback();
       while (count > first && group.transaction(count - 1).position >= culprit->position) --count;
     }
   }
@@ -69,15 +69,16 @@ void GroupCommitter::commit(PendingGroup& group, CommitPosition position) {
 void GroupCommitter::commit_with_retries(const PendingGroup& group, std::size_t first, std::size_t count,
                                          CommitPosition position) {
   constexpr int most_attempts = 3;
+  const RowList rows = group.rows_of(count).subspan(group.rows_of(first).size());
   for (int attempt = 1;; ++attempt) {
     try {
-      keeper_.begin();
-      writer_.write(group.rows_of(count).subspan(group.rows_of(first).size()), true);
-      keeper_.commit(position,
-                     count > 0 ? std::optional(group.transaction(count - 1).commit_time) : std::nullopt);
+      lanes_.begin(rows.size(), rows.empty() ? position : rows.back()->transaction->position);
+      lanes_.write(rows, true);
+      lanes_.commit(position,
+                    count > 0 ? std::optional(group.transaction(count - 1).commit_time) : std::nullopt);
       break;
     } catch (const RestartTransaction&) {
-      keeper_.rollback();
+      lanes_.rollback();
       --attempt;
     } catch (const TargetExhausted&) {
       throw;
@@ -87,9 +88,9 @@ void GroupCommitter::commit_with_retries(const PendingGroup& group, std::size_t 
       if (error.recovery() == Recovery::stop || attempt == most_attempts) throw;
       log_warning(fmt::format("{}: {}; trying again", error.where(), error.problem()));
       if (error.recovery() == Recovery::retry) {
-        keeper_.rollback();
-      } else if (keeper_.reconnect()) {
-        break;
+        lanes_.rollback();
+      } else if (keeper_.reconnect() && keeper_.has_applied(position)) {
+        break;  // Otherwise at most the lanes' tickets have been committed.
       }
     }
   }

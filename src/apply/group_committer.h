@@ -1,15 +1,15 @@
 // Commits whole source transactions as one target transaction, and tries again after a passing fault.
 #pragma once
 
-#include "apply/group_writer.h"
-#include "apply/position_keeper.h"
+#include "apply/lane_writer.h"
 
 namespace redomirror {
 
 class GroupCommitter {
  public:
-  GroupCommitter(GroupWriter& writer, PositionKeeper& keeper, ApplyProgress& progress, const Clock& clock)
-      : writer_(writer), keeper_(keeper), progress_(progress), clock_(clock) {}
+  GroupCommitter(GroupWriter& writer, LaneWriter& lanes, PositionKeeper& keeper, ApplyProgress& progress,
+                 const Clock& clock)
+      : writer_(writer), lanes_(lanes), keeper_(keeper), progress_(progress), clock_(clock) {}
 
   // Commits the group's whole transactions, if it has any, with this position, and removes them from it. If
   // one cannot be applied, those before it are, so that the mirror stops right in front of it.
@@ -23,6 +23,7 @@ class GroupCommitter {
                            CommitPosition position);
 
   GroupWriter& writer_;
+  LaneWriter& lanes_;
   PositionKeeper& keeper_;
   ApplyProgress& progress_;
   const Clock& clock_;

@@ -22,9 +22,11 @@ class TargetTableCache {
 // What Target::open_table() found.
 struct TableOnTarget {
   bool created = false;
+  bool was_altered = false;                // Created, or given or rid of columns.
   bool has_rowids = false;                 // Source rowids are stored with its rows.
   bool order_matters = false;              // A foreign key is enforced to or from it.
   bool enforces_key = false;               // A unique index lies within MirrorTable::key.
+  bool has_second_key = false;             // Rows that differ in that key can collide in a unique index.
   std::set<std::uint16_t> unique_columns;  // Those of any unique index.
   std::vector<std::string> added_helpers;  // Described for the operator.
   std::unique_ptr<TargetTableCache> cache;

@@ -54,6 +54,17 @@ struct GroupLimits {
   }
 };
 
+// Applying on several connections: see apply/lane_writer.h.
+struct LaneOptions {
+  static constexpr std::size_t most_connections = 64;
+
+  std::size_t connections = 1;    // More than one come beside the main connection.
+  std::size_t fewest_rows = 200;  // A smaller group does not pay for the two more commits.
+  // How long, at least, a lane that has finished holds its locks for the others.
+  Duration patience = std::chrono::seconds(30);
+  bool take_turns = false;  // In one thread, so that a simulation can repeat a run.
+};
+
 // For a target that runs the source's own DDL.
 struct DdlOptions {
   static constexpr std::array<std::string_view, 13> kinds{
@@ -107,6 +118,7 @@ struct ApplyOptions {
   std::map<Scn, std::string> ddl_replacements{};
 
   GroupLimits group{};
+  LaneOptions lanes{};
   // With more than one, a backlog is written while its next group is gathered, and planned on all of them.
   std::size_t threads = 1;
   // While no mirrored table changes, the position is saved this often at most.

@@ -45,6 +45,12 @@ void PositionKeeper::connect() {
   const ApplyProgress::Activity activity(progress_, "connecting");
   const TargetState state = target_.connect();
   target_.claim(tables_.options().writer);
+  RowStore* store = target_.row_store();
+  lane_record_ = store != nullptr ? store->lane_store().settle() : std::nullopt;
+  // Whoever removed the position meant to start afresh, so the first commit removes the record.
+  if (lane_record_ && !state.applied) lane_record_ = LaneRecord{};
+  are_lanes_in_doubt_ = false;
+  show_lanes();
   durable_ = state.applied;
   is_format_1_ = state.is_format_1;
   // Logs with nothing new can move the position before any source has been named.
@@ -60,6 +66,28 @@ void PositionKeeper::connect() {
                 "it was promoted at SCN " + to_string(durable_->position) + " and takes no more changes",
                 "mirror into another target");
   }
+}
+
+std::uint64_t PositionKeeper::announce_lanes(std::size_t lanes, CommitPosition through) {
+  const AppliedPosition applied = next();
+  begin();
+  target_.row_store()->lane_store().announce(lanes, applied.commits, through);
+  commit(applied);
+  lane_record_ = {through};
+  return applied.commits;
+}
+
+void PositionKeeper::lanes_may_commit(std::vector<LaneMark> marks) {
+  lane_record_->committed = std::move(marks);
+  are_lanes_in_doubt_ = true;
+}
+
+void PositionKeeper::show_lanes() {
+  std::set<std::uint32_t> objects;
+  for (const LaneMark& mark : lane_record_.value_or(LaneRecord{}).committed) {
+    for (const auto& [object, split] : mark.tables) objects.insert(object);
+  }
+  progress_.update([&](ApplyStatistics& statistics) { statistics.uneven_tables.swap(objects); });
 }
 
 void PositionKeeper::read_set_aside() {
@@ -89,12 +117,13 @@ void PositionKeeper::check_source(const DatabaseInfo& database) const {
 void PositionKeeper::bind_to(const DatabaseInfo& database, CommitPosition as_of) {
   check_source(database);
   source_ = source_of(database);
-  if (durable_ && durable_->resetlogs_id != source_.resetlogs_id && as_of < durable_->position) {
-    throw Error(
-        target_.description(),
-        fmt::format("it has changes of {} up to SCN {}, but {} starts before that, at SCN {}",
-                    describe_source(*durable_), durable_->position.scn, describe_source(source_), as_of.scn),
-        "the source was opened with RESETLOGS: load a new baseline into an empty target");
+  if (!durable_) return;
+  const CommitPosition newest = is_uneven() ? lane_record_->through : durable_->position;
+  if (durable_->resetlogs_id != source_.resetlogs_id && as_of < newest) {
+    throw Error(target_.description(),
+                fmt::format("it has changes of {} up to SCN {}, but {} starts before that, at SCN {}",
+                            describe_source(*durable_), newest.scn, describe_source(source_), as_of.scn),
+                "the source was opened with RESETLOGS: load a new baseline into an empty target");
   }
 }
 
@@ -111,6 +140,7 @@ AppliedPosition PositionKeeper::next() const {
 
 AppliedPosition PositionKeeper::start_over(const DatabaseInfo& database, Scn scn) {
   source_ = source_of(database);
+  starts_over_ = true;
   AppliedPosition first = source_;
   first.position = CommitPosition::through(scn);
   first.start_scn = scn;
@@ -135,14 +165,18 @@ void PositionKeeper::commit(const AppliedPosition& applied) {
   RowStore* store = target_.row_store();
   const auto set_aside =
       store != nullptr ? store->settle_dependents(tables_.ledger().entries()) : std::nullopt;
+  const bool levels = lane_record_ && (starts_over_ || applied.position >= lane_record_->through);
+  if (levels) store->lane_store().forget();
   in_doubt_ = applied;
   target_.commit(applied);
+  if (levels) lane_record_.reset();
   if (set_aside) show_set_aside(*set_aside);
   durable_ = applied;
   is_format_1_ = false;
   progress_.update([&](ApplyStatistics& statistics) {
     statistics.commit_duration += activity.elapsed();
     show_position(applied, statistics);
+    if (levels) statistics.uneven_tables.clear();
     for (const auto& [object, before] : tables_.ledger().changed()) {
       statistics.ledger.erase(object);
       if (const LedgerEntry* entry = tables_.ledger().find(object)) statistics.ledger.emplace(object, *entry);
@@ -153,12 +187,14 @@ void PositionKeeper::commit(const AppliedPosition& applied) {
 
 void PositionKeeper::note_commit() {
   in_doubt_.reset();
+  starts_over_ = false;
   tables_.committed();
   progress_.committed();
 }
 
 void PositionKeeper::rollback() {
   in_doubt_.reset();
+  starts_over_ = false;
   target_.rollback();
   tables_.rolled_back();
   progress_.rolled_back();

@@ -1,6 +1,7 @@
 // Owns the target's transactions, and the position that each of them commits.
 #pragma once
 
+#include "apply/lane_store.h"
 #include "apply/table_set.h"
 
 namespace redomirror {
@@ -21,6 +22,7 @@ class PositionKeeper {
 
   void note_ddl(Scn scn) { ddl_scn_ = scn; }
   void begin() {
+    if (are_lanes_in_doubt_) throw PositionChanged(target_.description());
     const ApplyProgress::Activity activity(progress_, "checking");
     target_.begin();
   }
@@ -33,6 +35,16 @@ class PositionKeeper {
   void rollback();
   // After a lost connection: whether the commit that was under way, if any, took place.
   bool reconnect();
+
+  // The steps of apply/lane_writer.h. The record lasts until a commit passes it.
+  const std::optional<LaneRecord>& lane_record() const { return lane_record_; }
+  bool is_uneven() const { return lane_record_ && !lane_record_->committed.empty(); }
+  // In a transaction of its own. Returns the ticket.
+  std::uint64_t announce_lanes(std::size_t lanes, CommitPosition through);
+  // Unless the second follows the first, only a new connection can tell which of them have committed.
+  void lanes_may_commit(std::vector<LaneMark> marks);
+  void lanes_have_committed() { are_lanes_in_doubt_ = false; }
+  void show_lanes();
 
   // People may have made again what was set aside, or deleted its row.
   void read_set_aside();
@@ -49,6 +61,9 @@ class PositionKeeper {
   AppliedPosition source_;
   Scn ddl_scn_ = 0;
   bool is_format_1_ = false;
+  std::optional<LaneRecord> lane_record_;
+  bool are_lanes_in_doubt_ = false;
+  bool starts_over_ = false;  // With this transaction.
 };
 
 }  // namespace redomirror

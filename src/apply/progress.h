@@ -33,6 +33,10 @@ class ApplyProgress {
   explicit ApplyProgress(const Clock& clock) : clock_(clock) {}
 
   ApplyStatistics snapshot() const;
+  bool is_uneven() const {
+    const std::scoped_lock lock(mutex_);
+    return !statistics_.uneven_tables.empty();
+  }
 
   template <class Change>
   void update(const Change& change) {

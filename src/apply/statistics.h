@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,9 @@ struct ApplyStatistics {
   Scn start_scn = 0;
   bool vouches_for_tables = false;
 
+  // After a failure between the commits of lanes: the objects that may have changes beyond the position.
+  std::set<std::uint32_t> uneven_tables;
+
   RowCounts rows;
   std::uint64_t transactions = 0;
   std::uint64_t skipped_transactions = 0;
@@ -91,9 +95,12 @@ struct ApplyStatistics {
   std::uint64_t target_commits = 0;
   std::uint64_t rows_replayed_singly = 0;
   std::uint64_t reconnects = 0;
+  std::uint64_t rows_in_lanes = 0;
+  std::uint64_t lanes_abandoned = 0;
   std::uint64_t streamed_rows = 0;  // Written so far of a large transaction that is under way.
   Duration busy_time{};             // Spent waiting for the target.
   Duration commit_duration{};       // The part of it spent in commits.
+  Duration row_wait{};              // The part in which we were idle, over rows that more lanes could share.
   std::optional<ApplyActivity> activity;
   std::optional<TransactionProgress> gathering;
   // The largest transaction of a backlog's group, while that is written.

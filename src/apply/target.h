@@ -77,6 +77,8 @@ struct QueryPlan {
   bool scans = false;
 };
 
+class LaneStore;
+
 // What a target adds if it holds tables whose rows can be looked up, as a log of changes does not.
 // A `probe` is a batch of one row, of which only the lookup counts. Of a table with a scope, only the rows
 // within that count, but to has_rows() the past rows of a table that is not shared do as well.
@@ -85,6 +87,8 @@ class RowStore {
   using TextRow = std::vector<std::optional<std::string>>;
 
   virtual ~RowStore() = default;
+
+  virtual LaneStore& lane_store() = 0;
 
   // One at a time, inside a transaction. Both of the latter end it.
   virtual void savepoint() = 0;

@@ -19,6 +19,7 @@ struct ReplayArguments {
   WalletArguments wallet;
   TargetArguments target;
   ApplyArguments apply;
+  std::uint64_t connections = 1;
 };
 
 void print_replay_summary(const ApplyStatistics& done, const PipelineResult& result) {
@@ -65,6 +66,11 @@ int replay(const ReplayArguments& arguments) {
   ApplyOptions options = arguments.apply.options(arguments.target.is_oracle());
   options.idle_save_interval = {};
   options.threads = usable_cores();
+  if (arguments.connections < 1 || arguments.connections > LaneOptions::most_connections) {
+    throw UsageError(fmt::format("--connections {}", arguments.connections), "that many cannot apply",
+                     fmt::format("give a number from 1 to {}", LaneOptions::most_connections));
+  }
+  options.lanes.connections = arguments.connections;
   const auto master_keys = arguments.wallet.load();
   const std::unique_ptr<Target> target = arguments.target.make();
   for (ApplyStatistics earlier;;) {
@@ -105,6 +111,10 @@ void add_replay_command(Command& program) {
   add_filter_options(command, arguments->filter);
   arguments->wallet.add_to(command);
   arguments->apply.add_to(command);
+  command
+      .option("--connections", arguments->connections,
+              "Write rows on this many connections, to PostgreSQL or Oracle")
+      .placeholder("N");
   command.on_run([arguments] { return replay(*arguments); });
 }
 

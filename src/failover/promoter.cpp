@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "apply/lane_store.h"
 #include "base/log.h"
 #include "config/units.h"
 #include "mirror/format_1.h"
@@ -48,6 +49,11 @@ std::vector<Error> returning_tables(const Promotion& promotion, const std::vecto
                            "let the mirror load it first, or exclude it");
   }
   return obstacles;
+}
+
+bool is_uneven(Target& connected) {
+  RowStore* store = connected.row_store();
+  return store != nullptr && !store->lane_store().settle().value_or(LaneRecord{}).committed.empty();
 }
 
 }  // namespace
@@ -215,6 +221,12 @@ Promotion Promoter::record_of(const mirror::View& drained, const std::vector<Err
   promotion.unapplied_transactions = outlook.commits;
   TakeoverPlan takeover = plan(*target, promotion);
   std::ranges::copy(returning_tables(promotion, takeover.ledger), std::back_inserter(takeover.obstacles));
+  if (is_uneven(*target)) {
+    takeover.obstacles.emplace_back("",
+                                    "only some of its connections have committed the last group, so its "
+                                    "target holds parts of transactions",
+                                    "let the mirror run until `redomirror status` shows its tables in step");
+  }
   if (!options_.force) refuse_over(engine_.name(), takeover.obstacles, true);
   promotion.warnings = takeover.warnings;
   add_outlook_warnings(outlook, drained, promotion.warnings);

@@ -16,7 +16,8 @@ void Barrier::start(const DatabaseInfo& database, std::span<const TablePtr> tabl
   applier_.start(database, tables, as_of);
   complete_ = std::max(complete_, as_of);
   target_at_start_ = applier_.position().value_or(as_of);
-  lowest_level_ = lowest_level_after(std::max(complete_, target_at_start_));
+  lowest_level_ = lowest_level_after(
+      std::max({complete_, target_at_start_, applier_.uneven_through().value_or(CommitPosition())}));
 }
 
 bool Barrier::begin(const TransactionInfo& transaction) {

@@ -186,6 +186,9 @@ void Engine::change_orders(const std::function<void(Orders&)>& change) {
 
 std::string Engine::obey(const Pause& /*pause*/) {
   change_orders([](Orders& orders) { orders.paused = true; });
+  if (progress_.is_uneven())
+    return "only some of its connections have committed the last group, so it will finish that and then "
+           "pause";
   return fmt::format("paused at SCN {}; its journal goes on filling", view().applied().complete.scn);
 }
 

@@ -137,6 +137,7 @@ Duration Engine::step() {
   obey_commands();
   Duration nap{};
   try {
+    if (owes_pause_ && is_paused() && !has_taken_over(state())) restart();
     const State now = state();
     if (has_taken_over(now)) {
       nap = longest_nap;
@@ -149,6 +150,11 @@ Duration Engine::step() {
     }
   } catch (const std::exception& fault) {
     note_fault(fault);
+  }
+  if (orders_.paused && !draining_ && !is_paused()) {
+    owes_pause_ = true;
+    const std::lock_guard lock(mutex_);
+    if (view_.state == State::paused) view_.state = State::starting;
   }
   answer_waiting_commands();
   return nap;
@@ -333,7 +339,7 @@ Duration Engine::run() {
 // The delay counts from the arrival, which is the one time that no other host's clock can change.
 Duration Engine::time_to_hold(journal::BatchNumber batch) const {
   if (delay() == Duration()) return {};
-  if (orders_.paused) return longest_nap;
+  if (orders_.paused && !progress_.is_uneven()) return longest_nap;
   return parts_.arrivals.arrival_of(batch) + delay() - parts_.clock.steady();
 }
 
@@ -407,7 +413,9 @@ void Engine::doubt_target() {
 }
 
 void Engine::note_fault(const std::exception& fault) {
-  const bool was_asked = interrupted_.exchange(false) || dynamic_cast<const Interrupted*>(&fault) != nullptr;
+  const bool was_asked = interrupted_.exchange(false) ||
+                         dynamic_cast<const Interrupted*>(&fault) != nullptr ||
+                         dynamic_cast<const LanesAbandoned*>(&fault) != nullptr;
   const bool had_session = session_ && session_->barrier &&
                            dynamic_cast<const source::SourceError*>(&fault) == nullptr &&
                            dynamic_cast<const TargetTaken*>(&fault) == nullptr;
@@ -442,6 +450,7 @@ void Engine::restart() {
   retry_pause_ = {};
   tries_again_ = false;
   sound_at_ = parts_.clock.steady();
+  owes_pause_ = orders_.paused && !is_paused();
   const std::lock_guard lock(mutex_);
   view_.state = is_paused() ? State::paused : State::starting;
   view_.delay = delay();
@@ -472,7 +481,9 @@ void Engine::publish(bool is_settled) {
 View Engine::view() const {
   std::unique_lock lock(mutex_);
   View view = view_;
-  if (session_) view.target_session = session_->target->live_session();
+  if (session_)
+    view.target_session =
+        session_->applier ? session_->applier->live_session() : session_->target->live_session();
   lock.unlock();
   view.apply = progress_.snapshot();
   const bool is_running =

@@ -208,7 +208,8 @@ class Engine {
   // Running.
   void read_folder();
   void read_settings();
-  bool is_paused() const { return orders_.paused && !draining_; }
+  // A pause waits for an uneven target to become level.
+  bool is_paused() const { return orders_.paused && !draining_ && !progress_.is_uneven(); }
   Duration time_to_hold(journal::BatchNumber batch) const;
   Duration delay() const { return draining_ && !draining_->keep_delay ? Duration() : settings_.delay; }
   void restart();
@@ -242,6 +243,7 @@ class Engine {
   Orders orders_;
   bool has_read_folder_ = false;
   std::optional<Drain> draining_;
+  bool owes_pause_ = false;   // It is to pause once the target is level.
   bool tries_again_ = false;  // Although it stands stopped.
   bool has_tried_for_level_ = false;
   bool has_begun_anew_ = false;  // After a fault with no position, and it has not got past that yet.

@@ -56,6 +56,10 @@ monitor::TableStatus table_status(const LedgerEntry& entry, const View& view) {
     table.state = "changing";
     table.reason = "a DDL on it has begun and not ended";
   }
+  if (table.state == "in_step" && view.apply.uneven_tables.contains(entry.object)) {
+    table.state = "changing";
+    table.reason = "only some connections have committed the last group, and the mirror has yet to finish it";
+  }
   if (const auto counts = view.apply.tables.find(entry.qualified_name()); counts != view.apply.tables.end()) {
     table.inserts = counts->second.rows.inserts;
     table.updates = counts->second.rows.updates;

@@ -240,6 +240,16 @@ Finding slow_target(const Diagnosis& diagnosis, const ApplyFacts& apply) {
   return finding;
 }
 
+Finding more_connections(const MirrorStatus& mirror, const ApplyFacts& apply) {
+  return {
+      "more_connections",
+      "info",
+      "apply is idle while the target works on its rows, so more connections would help",
+      {fmt::format("with connections = {}, it was idle {}% of the time", mirror.connections,
+                   std::min<std::int64_t>(100, 100 * apply.row_wait_ms / apply.window_ms))},
+      "raise the mirror's `connections`, if the target has cores or disks to spare: see docs/connections.md"};
+}
+
 // One cause, the most specific first.
 Finding apply_finding(const MirrorStatus& mirror, const Diagnosis& diagnosis, const ApplyFacts& apply) {
   if (!apply.blocker.empty()) {
@@ -315,6 +325,8 @@ std::vector<Finding> mirror_findings(const ProcessStatus& server, const FeedStat
              !has_cause(findings, alarm_kind::target_silent) &&
              std::max(apply_lag_ms, apply.action_ms) >= thresholds.lagging_ms) {
     findings.push_back(apply_finding(mirror, diagnosis, apply));
+    if (apply.window_ms > 0 && apply.row_wait_ms * 2 > apply.window_ms && !has_cause(findings, "scan"))
+      findings.push_back(more_connections(mirror, apply));
   }
   if (apply.oldest_open_ms >= thresholds.long_transaction_ms && !mirror.oldest_open_transactions.empty()) {
     const TransactionStatus& open = mirror.oldest_open_transactions.front();

@@ -25,6 +25,7 @@ struct ApplyFacts {
   std::string blocker;  // Who holds the lock, if it is one.
   std::string blocker_remedy;
   std::int64_t oldest_open_ms = 0;  // How long the oldest open transaction has been seen.
+  std::int64_t row_wait_ms = 0;     // Of the last while: idle, over rows that more connections could share.
 };
 
 struct Thresholds {

@@ -115,6 +115,7 @@ void add_mirror_metrics(MetricsPage& page, const MirrorStatus& mirror) {
   }
   page.add("applied_scn", "The SCN up to which the target is complete.", named, mirror.applied.scn);
   page.add("applied_transactions_total", "Source transactions applied.", named, mirror.transactions.total);
+  page.add("apply_connections", "Connections that may write rows to the target.", named, mirror.connections);
   page.add("open_transactions", "Source transactions that are received and not yet committed.", named,
            mirror.open_transactions);
   for (const Finding& finding : diagnosis.findings) {

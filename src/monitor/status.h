@@ -209,8 +209,9 @@ struct MirrorStatus {
   std::optional<Alarm> last_error;
   Diagnosis diagnosis;
   RestoreStatus restore;
-  CompletedRun verified;        // The last comparison of all tables, or of those of the schedule.
-  std::uint64_t conflicts = 0;  // Skipped or overwritten.
+  CompletedRun verified;          // The last comparison of all tables, or of those of the schedule.
+  std::uint64_t conflicts = 0;    // Skipped or overwritten.
+  std::uint64_t connections = 1;  // That write rows.
 };
 
 // One agent as its server sees it.

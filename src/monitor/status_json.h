@@ -42,7 +42,7 @@ JSON_FIELDS(CompletedRun, begun_ms, finished_ms)
 JSON_FIELDS(MirrorStatus, name, agent, target, state, baseline, load_progress, start_scn, applied,
             applied_batch, backlog_batches, lag_ms, delay_ms, transactions, rows, current_transaction,
             open_transactions, oldest_open_transactions, target_scn, tables, recent_ddl, set_aside, alarms,
-            last_error, diagnosis, restore, verified, conflicts)
+            last_error, diagnosis, restore, verified, conflicts, connections)
 JSON_FIELDS(FeedStatus, name, link, received, unread_ms, unreceived_ms, written_scn, silent_ms, journal,
             alarms, reported, snapshots)
 JSON_FIELDS(ServerStatus, process, agents, mirrors)

@@ -150,6 +150,7 @@ void add_transactions(std::string& out, const MirrorStatus& mirror) {
   add_line(out, "changes",
            fmt::format("rows {} ({:.0f}/s), transactions {}", mirror.rows.total, mirror.rows.per_second,
                        mirror.transactions.total));
+  if (mirror.connections > 1) add_line(out, "connections", std::to_string(mirror.connections));
   if (const auto& current = mirror.current_transaction) {
     add_line(out, "transaction",
              fmt::format("{} at SCN {}, {}, {} rows so far", current->xid, current->scn,

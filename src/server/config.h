@@ -51,6 +51,7 @@ struct MirrorConfig {
   ApplyOptions apply;
   VerifyConfig verify;
   DrillConfig drill;
+  std::size_t connections = 1;  // Not in `apply`, which serves restores and drills into other targets too.
   Duration delay{};
   bool baseline = false;
   bool restore_window = true;  // Whether a closed one is an alarm.

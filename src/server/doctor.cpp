@@ -66,13 +66,15 @@ monitor::ApplyFacts ApplyWatch::observe(const MirrorConfig& config, const monito
 
 void ApplyWatch::add_recent_costs(const ApplyStatistics& apply, SteadyTime now, monitor::ApplyFacts& facts) {
   if (!totals_.empty() && apply.busy_time < totals_.back().busy) totals_.clear();  // Apply began anew.
-  Totals& newest = totals_.emplace_back(Totals{now, apply.busy_time, apply.commit_duration, {}});
+  Totals& newest =
+      totals_.emplace_back(Totals{now, apply.busy_time, apply.commit_duration, {}, apply.row_wait});
   for (const auto& [name, table] : apply.tables) newest.tables[name] = table.time;
   while (now - totals_.front().time > cost_window) totals_.pop_front();
   Totals& oldest = totals_.front();
   facts.window_ms = whole_ms(now - oldest.time);
   facts.busy_ms = whole_ms(apply.busy_time - oldest.busy);
   facts.commit_ms = whole_ms(apply.commit_duration - oldest.commits);
+  facts.row_wait_ms = whole_ms(apply.row_wait - oldest.row_wait);
   for (const auto& [name, table] : apply.tables)
     facts.tables[name] = {whole_ms(table.time - oldest.tables[name]), table.missing_index};
 }

@@ -33,6 +33,7 @@ class ApplyWatch {
     Duration busy;
     Duration commits;
     std::map<std::string, Duration> tables;
+    Duration row_wait;
   };
 
   void add_recent_costs(const ApplyStatistics& apply, SteadyTime now, monitor::ApplyFacts& facts);

@@ -27,6 +27,7 @@ mirror::Settings engine_settings(const MirrorConfig& config) {
   mirror::Settings settings{config.apply, config.delay, config.baseline, config.start_scn,
                             config.transaction_memory};
   settings.apply.threads = usable_cores();
+  settings.apply.lanes.connections = config.connections;
   return settings;
 }
 
@@ -35,6 +36,7 @@ mirror::Settings engine_settings(const MirrorConfig& config) {
 monitor::MirrorStatus resting_status(const MirrorConfig& config, monitor::MirrorStatus last_known) {
   last_known.name = config.name;
   last_known.agent = config.agent;
+  last_known.connections = config.connections;
   last_known.target = make_target(config.target, config.target_options)->description();
   last_known.delay_ms = std::chrono::floor<std::chrono::milliseconds>(config.delay).count();
   return last_known;

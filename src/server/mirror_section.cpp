@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "apply/lane_store.h"
 #include "apply/rules/rule_checks.h"
 #include "config/secret.h"
 #include "oracle/dictionary/table_choice.h"
@@ -172,6 +173,7 @@ MirrorConfig read_mirror(const Section& section, const Path& main_file) {
                       "start_scn",
                       "delay",
                       "transaction_memory",
+                      "connections",
                       "verify",
                       "drill",
                       "owners",
@@ -199,6 +201,11 @@ MirrorConfig read_mirror(const Section& section, const Path& main_file) {
   mirror.start_scn = static_cast<Scn>(section.integer("start_scn", 1, INT64_MAX).value_or(0));
   if (mirror.baseline && mirror.start_scn != 0)
     section.fail("start_scn", "a baseline chooses its own SCN", "give baseline or start_scn, not both");
+  mirror.connections =
+      static_cast<std::size_t>(section.integer("connections", 1, LaneOptions::most_connections).value_or(1));
+  section.at("connections", [&] {
+    require_room_for_connections(*make_target(mirror.target, mirror.target_options), mirror.connections);
+  });
   if (const auto delay = section.duration("delay")) mirror.delay = *delay;
   mirror.transaction_memory =
       section.size("transaction_memory", least_transaction_memory).value_or(mirror.transaction_memory);

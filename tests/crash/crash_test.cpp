@@ -1,5 +1,5 @@
 // REDOMIRROR_SCHEDULES sets how many schedules run, and REDOMIRROR_FIRST_SCHEDULE where they start. With
-// REDOMIRROR_TRACE set, each tells what happens in it.
+// REDOMIRROR_STRIDE=4, only every fourth runs. With REDOMIRROR_TRACE set, each tells what happens in it.
 #include <fnmatch.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -33,7 +33,7 @@ TEST_F(CrashTest, EachTableThatIsCalledInStepAlwaysEqualsTheSourceAndAllEndSo) {
   const std::uint64_t first = setting("REDOMIRROR_FIRST_SCHEDULE", 0);
   const std::uint64_t count = setting("REDOMIRROR_SCHEDULES", usual_schedules);
   Schedules schedules;
-  for (std::uint64_t number = first; number < first + count; ++number) {
+  for (std::uint64_t number = first; number < first + count; number += setting("REDOMIRROR_STRIDE", 1)) {
     EXPECT_EQ(schedules.run(number), "")
         << "replay with REDOMIRROR_FIRST_SCHEDULE=" << number << " REDOMIRROR_SCHEDULES=1";
   }
@@ -58,6 +58,10 @@ TEST_F(CrashTest, EveryKindOfFaultStrikesAndTheSameNumbersGiveTheSameRun) {
                             "channels stalled",
                             "crashes at a commit",
                             "connections lost at a commit",
+                            "commits of lanes",
+                            "lanes lost while they write",
+                            "targets left uneven",
+                            "steps with an uneven table",
                             "filter changes",
                             "schemas added",
                             "clocks set",
@@ -139,7 +143,7 @@ INSTANTIATE_TEST_SUITE_P(Each, FlawTest,
                          testing::Values(Flaw::table_known_by_name_alone, Flaw::divergence_not_stored,
                                          Flaw::left_behind_not_stored, Flaw::ledger_outside_target,
                                          Flaw::any_writer_let_in, Flaw::added_schema_ignored,
-                                         Flaw::archives_taken_for_live_logs));
+                                         Flaw::archives_taken_for_live_logs, Flaw::marks_of_lanes_ignored));
 
 }  // namespace
 }  // namespace redomirror::crash

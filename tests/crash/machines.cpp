@@ -286,6 +286,12 @@ void ServerMachine::start_link() {
 
 void ServerMachine::start_core() {
   if (engine_) return;
+  if (world().has_lanes) {
+    Dice& dice = world().lane_dice;
+    settings_.apply.lanes = {.connections = one_in(dice, 3) ? roll(dice, 1, 3) : 4,
+                             .fewest_rows = roll(dice, 1, 20),
+                             .take_turns = true};
+  }
   mirror::Engine::Parts parts{disk(),
                               world().clock,
                               journal(),

@@ -120,6 +120,23 @@ void Operator::meddle() {
   }
 }
 
+// That state is over too soon for meddle() to meet it often.
+void Operator::meet_uneven_target() {
+  switch (roll(world_.lane_dice, 0, 9)) {
+    case 0:
+      command("pauses of an uneven target", [](mirror::Engine& engine) { engine.ask(mirror::Pause()); });
+      return;
+    case 1: return verify_and_repair();
+    case 2: return reload({"BANK.ACCOUNTS"});
+    case 3: ++world_.tally["backups of an uneven target"]; return server_.target().back_up();
+    case 4:
+      if (world_.logs.written <= world_.history.record_count() / 2) return;
+      ++world_.tally["tries to promote an uneven target"];
+      return promote();
+    default: return;
+  }
+}
+
 void Operator::change_filter() {
   // Only one change can be told at each SCN, and this source writes no more.
   if (world_.source_scn() >= world_.history.last_commit_scn()) return;

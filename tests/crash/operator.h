@@ -13,6 +13,7 @@ class Operator {
       : world_(world), dice_(world.dice), agent_(agent), server_(server) {}
 
   void meddle();
+  void meet_uneven_target();
   // Throws Violation if the mirror needs help for which nobody has given a cause.
   void check(const monitor::MirrorStatus& status) const;
   void mend(const monitor::MirrorStatus& status);

@@ -39,6 +39,8 @@ class Schedule {
     for (; steps_ < stormy_steps && !operator_.has_promoted(); step()) {
       const std::size_t due = world_.history.record_count() * (steps_ + 100) / stormy_steps;
       if (one_in(dice_, 10)) world_.write_up_to(due);
+      if (server_.target().take_uneven()) operator_.meet_uneven_target();
+      if (operator_.has_promoted()) break;
       if (one_in(dice_, fault_odds_)) cause_fault();
       if (one_in(dice_, meddling_odds_)) operator_.meddle();
       if (one_in(dice_, 25)) relent();

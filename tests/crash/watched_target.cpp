@@ -7,6 +7,7 @@
 
 #include "sim/model/compare.h"
 #include "targets/sqlite/sqlite_session.h"
+#include "tests/crash/lanes.h"
 #include "tests/crash/rules.h"
 #include "tests/support/faulty_disk.h"
 
@@ -31,13 +32,17 @@ class WatchedTarget::Connection final : public SqlTarget {
         watched_(watched),
         flaw_(watched.world_.flaw) {}
 
+  LaneStore& lane_store() override { return simulated_; }
+
   void commit(const AppliedPosition& applied) override {
-    const Mishap mishap = std::exchange(watched_.mishap_, Mishap::none);
-    if (mishap == Mishap::crash_before || mishap == Mishap::lost_before) watched_.suffer(mishap, *this);
+    const Mishap mishap =
+        simulated_.have_committed() ? lane_mishap() : std::exchange(watched_.mishap_, Mishap::none);
+    if (comes_first(mishap)) suffer(mishap);
     SqlTarget::commit(applied);
+    simulated_.note_main_commit();
     if (std::exchange(has_written_, false)) ++watched_.changes_;
     watched_.committed(applied);
-    if (mishap != Mishap::none) watched_.suffer(mishap, *this);
+    if (mishap != Mishap::none) suffer(mishap);
   }
 
   void claim(const Writer& writer) override {
@@ -91,7 +96,32 @@ class WatchedTarget::Connection final : public SqlTarget {
   }
 
  private:
+  static bool comes_first(Mishap mishap) {
+    return mishap == Mishap::crash_before || mishap == Mishap::lost_before;
+  }
+
+  Mishap lane_mishap() {
+    Dice& dice = watched_.world_.lane_dice;
+    return one_in(dice, 20) ? static_cast<Mishap>(roll(dice, 1, 4)) : Mishap::none;
+  }
+
+  void commit_lane(const SimulatedLanes::Commit& commit) {
+    const Mishap mishap = lane_mishap();
+    if (!comes_first(mishap)) commit();
+    if (mishap != Mishap::none) suffer(mishap);
+  }
+
+  void suffer(Mishap mishap) {
+    if (simulated_.have_committed()) {
+      ++watched_.changes_;
+      watched_.was_left_uneven_ = true;
+    }
+    simulated_.commit_without_main();
+    watched_.suffer(mishap, *this);
+  }
+
   WatchedTarget& watched_;
+  SimulatedLanes simulated_{*this, watched_.world_, [this](const auto& commit) { commit_lane(commit); }};
   const Flaw flaw_;
   bool has_written_ = false;
 };
@@ -183,15 +213,24 @@ void WatchedTarget::check(const monitor::MirrorStatus& status) {
   // The bank's commits share no SCN, so only a position of order 0 lies before the one at its SCN.
   const Scn scn = status.applied.scn - (position_ == CommitPosition{status.applied.scn, 0} ? 1 : 0);
   for (const monitor::TableStatus& table : status.tables) {
+    if (table.reason.starts_with("only some connections")) {
+      ++world_.tally["steps with an uneven table"];
+      if (status.state == "paused") throw Violation{"it has paused with an uneven target"};
+    }
     if (table.state == "in_step")
       compare(table.owner + '.' + table.name, unquoted(table.target_name), scn, "status");
   }
 }
 
+// A table that a lane's mark names is ahead of the position. No promotion may leave one so.
 void WatchedTarget::check_ledger(bool despite_tampering) {
   if (is_tampered_with_ && !despite_tampering) return;
-  for (const auto& row :
-       watcher_.query("SELECT table_name, target_name FROM _redomirror_tables WHERE table_state = 'whole'"))
+  std::string whole = "SELECT table_name, target_name FROM _redomirror_tables WHERE table_state = 'whole'";
+  if (world_.has_lanes && !despite_tampering && has_column("_redomirror_lanes", "LANE"))
+    whole +=
+        " AND NOT EXISTS (SELECT 1 FROM _redomirror_lanes WHERE instr(' ' || table_list, ' ' || "
+        "source_object || ' '))";
+  for (const auto& row : watcher_.query(whole))
     compare(row[0].value_or(""), unquoted(row[1].value_or("")),
             position_.scn - (position_.order == 0 ? 1 : 0), "the ledger");
 }

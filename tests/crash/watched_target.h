@@ -22,6 +22,8 @@ class WatchedTarget {
   std::unique_ptr<Target> connection();
   void spoil_next_commit(Mishap mishap) { mishap_ = mishap; }
 
+  bool take_uneven() { return std::exchange(was_left_uneven_, false); }  // Since the last call.
+
   const Path& file() const { return file_; }
   bool has_position() const { return position_ != CommitPosition() && !is_tampered_with_; }
   void back_up();
@@ -60,6 +62,7 @@ class WatchedTarget {
   Mishap mishap_ = Mishap::none;
   bool is_tampered_with_ = false;
   bool has_looked_ = false;
+  bool was_left_uneven_ = false;
   bool has_made_table_ = false;
   std::uint64_t changes_ = 0;  // Counts whatever may have changed a mirrored table.
   std::map<std::string, std::pair<std::uint64_t, Scn>> compared_;  // By table: the count and the commit.

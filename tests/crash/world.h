@@ -30,6 +30,7 @@ enum class Flaw : std::uint8_t {
   any_writer_let_in,
   added_schema_ignored,
   archives_taken_for_live_logs,
+  marks_of_lanes_ignored,
 };
 
 // Another host's clocks run as ours do, but show other times.
@@ -49,7 +50,12 @@ class HostClock final : public Clock {
 
 struct World {
   World(std::uint64_t number, History& source, Tally& counts, Flaw put_back)
-      : dice(number), history(source), tally(counts), flaw(put_back) {}
+      : dice(number),
+        has_lanes(number % 4 == 3),
+        lane_dice(~number),
+        history(source),
+        tally(counts),
+        flaw(put_back) {}
 
   Scn source_scn() const { return history.scn_after(logs.written) + logs.idle_scns; }
   Path first_dictionary() const {
@@ -68,6 +74,8 @@ struct World {
   }
 
   Dice dice;
+  const bool has_lanes;
+  Dice lane_dice;
   History& history;
   Tally& tally;
   const Flaw flaw;

@@ -95,6 +95,7 @@ TEST(ServerConfigTest, GroupRowsLimitsEveryGroup) {
   EXPECT_EQ(limits.first_rows, 50U);
   EXPECT_EQ(limits.most_rows, 50U);
   EXPECT_THAT(server_refusal("group_rows = 0"), HasSubstr("group_rows"));
+  EXPECT_THAT(server_refusal("connections = 4"), HasSubstr("one connection write at a time"));
 }
 
 TEST(ServerConfigTest, MirrorsThatContradictEachOtherAreRefused) {

@@ -356,6 +356,7 @@ export interface MirrorStatus {
   backlog_batches: number;
   baseline: string;
   conflicts: number;
+  connections: number;
   current_transaction: TransactionStatus | null;
   delay_ms: number;
   diagnosis: Diagnosis;

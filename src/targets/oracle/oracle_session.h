@@ -41,6 +41,10 @@ class OracleSession final : public SqlSession {
   std::string connect() override;
   void interrupt() override;
 
+  std::unique_ptr<SqlSession> another() const override {
+    return std::make_unique<OracleSession>(description_, login_);
+  }
+
   void begin() override {}
   void commit() override;
   void rollback() noexcept override;

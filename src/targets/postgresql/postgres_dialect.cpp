@@ -54,8 +54,8 @@ bool PostgresDialect::reserves_column(const std::string& name) const {
 }
 
 bool PostgresDialect::reserves_table(const TargetName& table) const {
-  constexpr std::array<std::string_view, 7> ours{"position",   "tables",    "columns", "writers",
-                                                 "exceptions", "set_aside", "parts"};
+  constexpr std::array<std::string_view, 8> ours{"lanes",   "position",   "tables",    "columns",
+                                                 "writers", "exceptions", "set_aside", "parts"};
   return identifier(table.owner) == own_schema && std::ranges::count(ours, identifier(table.name)) > 0;
 }
 

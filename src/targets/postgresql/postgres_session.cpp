@@ -55,7 +55,30 @@ class PostgresSession final : public SqlSession {
     // A commit must be durable before we tell anyone of it, also if the server's setting changes meanwhile.
     const std::string durability = setting("synchronous_commit");
     set("synchronous_commit", durability == "off" ? "local" : durability);
+    // Whoever holds the lock may be another lane. The main connection takes over, and may wait for as long as
+    // it likes.
+    if (is_lane_) set("lock_timeout", "'2s'");
     return connection_->session_name();
+  }
+
+  std::unique_ptr<SqlSession> another() const override {
+    auto lane = std::make_unique<PostgresSession>(url_, read_password_);
+    lane->is_lane_ = true;
+    return lane;
+  }
+
+  bool limits_lock_waits() const override { return is_lane_; }
+
+  void check_deferred() override {
+    if (!is_replica_) execute("SET CONSTRAINTS ALL IMMEDIATE");
+  }
+
+  // No position name has a space. Waiting for this lock does not refresh the server's cache of names, as
+  // locking a table that the transaction has not used yet does.
+  void lock_shared_definitions() override {
+    execute(
+        "SELECT pg_advisory_xact_lock(hashtextextended('redomirror shared definitions', 0)); "
+        "SELECT 1 FROM pg_tablespace LIMIT 0");
   }
 
   void set(const std::string& name, const std::string& value) {
@@ -271,9 +294,6 @@ class PostgresSession final : public SqlSession {
     }
     if (state.starts_with("40") || state == "55P03" || state == "57014")
       throw failure(Recovery::retry, "look for sessions that lock the mirrored tables");
-    // Two mirrors that share a table may both find that it lacks one of our indexes.
-    if (state == "42P07" && std::string_view(error.what()).find("_rm_") != std::string_view::npos)
-      throw failure(Recovery::retry, "if this lasts, drop that object on the target");
     if (state == postgres_out_of_memory) {
       throw TargetExhausted(
           description_, fmt::format("{} (SQLSTATE {})", error.what(), state),
@@ -301,6 +321,7 @@ class PostgresSession final : public SqlSession {
   std::unique_ptr<DependentCatalog> dependents_ =
       make_postgres_dependents(*this, [this](const auto& call) { translating([&] { call(*connection_); }); });
   bool is_replica_ = false;
+  bool is_lane_ = false;
   std::size_t lock_capacity_ = 0;
 };
 

@@ -127,6 +127,13 @@ class SqlSession {
   virtual void rollback() noexcept = 0;
   virtual void release_savepoint(const std::string& name) { execute("RELEASE SAVEPOINT " + name); }
 
+  // For a lane, and not connected yet. Null if the database takes only one writer at a time.
+  virtual std::unique_ptr<SqlSession> another() const { return nullptr; }
+  virtual bool limits_lock_waits() const { return false; }
+  virtual void check_deferred() {}  // Checks the constraints that the commit would.
+  // Until the transaction ends, keeps other mirrors from making what we share with them.
+  virtual void lock_shared_definitions() {}
+
   virtual bool keeps_temporary_tables() const { return true; }  // Beyond the end of a transaction.
   virtual std::size_t most_tables_a_transaction() const { return SIZE_MAX; }
   virtual bool can_undo_ddl() const { return true; }

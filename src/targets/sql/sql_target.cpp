@@ -263,7 +263,12 @@ void SqlTarget::release_savepoint() {
   if (!savepoint_is_at_begin_) session_->release_savepoint(savepoint_name);
 }
 
+// Another mirror may have made it on a shared table since we opened that, or be making it now.
 std::optional<std::string> SqlTarget::missing_index(MirrorTable& table, Lookup lookup) {
+  if (!table.share.empty() && missing_sql_index(dialect(), table, lookup)) {
+    writer().lock_shared_definitions();
+    if (auto existing = session_->inspect(table)) sql_cache(table).existing = std::move(*existing);
+  }
   return missing_sql_index(dialect(), table, lookup);
 }
 

@@ -7,6 +7,7 @@
 #include "targets/schema/schema_keeper.h"
 #include "targets/sql/dependents.h"
 #include "targets/sql/own_tables.h"
+#include "targets/sql/sql_lanes.h"
 
 namespace redomirror {
 
@@ -39,6 +40,7 @@ class SqlTarget : public Target, public RowStore {
   void erase_entry(std::uint32_t object) override;
   void record_exception(const ApplyException& exception) override;
 
+  LaneStore& lane_store() override { return lanes_; }
   void savepoint() override;
   void undo_to_savepoint() override;
   void release_savepoint() override;
@@ -112,6 +114,7 @@ class SqlTarget : public Target, public RowStore {
   std::string position_name_;
   OwnTables own_tables_;
   Dependents dependents_;
+  SqlLanes lanes_{*session_, position_name_};
   SchemaKeeper schema_{*session_};
   std::optional<AppliedPosition> stored_;
   bool written_ = false;  // In this transaction.

@@ -280,16 +280,23 @@ void open_sql_table(SqlSession& session, MirrorTable& table) {
   TableOnTarget& on_target = table.on_target;
   session.release(table);
   std::optional<ExistingTable> found = session.inspect(table);
+  if (!table.share.empty() && (!found || !found->has_rowids)) {
+    session.lock_shared_definitions();
+    found = session.inspect(table);
+  }
   if (!found) create_sql_table(session, table);
-  on_target.created = !found;
+  on_target.was_altered = on_target.created = !found;
   ExistingTable existing = found ? std::move(*found) : inspect_existing(session, table);
-  if (!table.share.empty() && add_missing_columns(session, table, existing))
+  if (!table.share.empty() && add_missing_columns(session, table, existing)) {
+    on_target.was_altered = true;
     existing = inspect_existing(session, table);
+  }
   require_fit(session, table, existing);
 
   on_target.has_rowids =
       table.rowids == RowidPolicy::always || (table.rowids == RowidPolicy::if_present && existing.has_rowids);
   if (on_target.has_rowids != existing.has_rowids) {
+    on_target.was_altered = true;
     if (found && on_target.has_rowids) session.make_room_for_columns(table, 1);
     session.define_all(on_target.has_rowids ? dialect.add_rowids(table) : dialect.drop_rowids(table));
     if (on_target.has_rowids) {
@@ -302,6 +309,9 @@ void open_sql_table(SqlSession& session, MirrorTable& table) {
   const NameSet key = target_names(dialect, table, table.key);
   on_target.enforces_key = std::ranges::any_of(existing.indexes, [&](const ExistingIndex& index) {
     return index.unique && !index.columns.empty() && std::ranges::includes(key, indexed_names(index));
+  });
+  on_target.has_second_key = std::ranges::any_of(existing.indexes, [&](const ExistingIndex& index) {
+    return index.unique && (key.empty() || !std::ranges::includes(indexed_names(index), key));
   });
   on_target.unique_columns.clear();
   for (const ExistingIndex& index : existing.indexes) {

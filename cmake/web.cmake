@@ -1,7 +1,7 @@
 # rm_web: the console's pages, which Vite builds from web/ into one C++ source.
 set(web_folder ${PROJECT_SOURCE_DIR}/web)
 set(web_output ${PROJECT_BINARY_DIR}/web)
-file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS ${web_folder}/src/*)
+file(GLOB_RECURSE web_sources CONFIGURE_DEPENDS ${web_folder}/src/* ${PROJECT_SOURCE_DIR}/src/wording/texts/*)
 
 add_custom_command(
   OUTPUT ${web_output}/web_assets.cpp

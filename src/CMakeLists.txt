@@ -29,7 +29,10 @@ redomirror_library(config FOLDER config COLD USES model PACKAGES tomlplusplus ic
 
 redomirror_library(source FOLDER source USES sql compare journal config)
 
-redomirror_library(monitor FOLDER monitor COLD USES config journal PACKAGES libcurl)
+include(${PROJECT_SOURCE_DIR}/cmake/texts.cmake)
+redomirror_library(wording FOLDER wording COLD USES base texts)
+
+redomirror_library(monitor FOLDER monitor COLD USES config journal wording PACKAGES libcurl)
 
 redomirror_library(jobs FOLDER jobs COLD USES monitor)
 

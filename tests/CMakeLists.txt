@@ -40,6 +40,9 @@ redomirror_test(lanes USES harness)
 
 redomirror_test(config USES config)
 
+redomirror_test(wording USES wording)
+add_test(NAME texts COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-texts)
+
 redomirror_test(jobs USES jobs)
 
 redomirror_test(api USES api)
@@ -79,5 +82,8 @@ redomirror_test(formats USES harness PROGRAMS)
 redomirror_test(failover USES harness PROGRAMS)
 
 redomirror_test(console USES harness PACKAGES libcurl PROGRAMS)
+add_executable(staged-findings staged_findings.cpp)
+target_link_libraries(staged-findings PRIVATE rm_monitor)
 add_test(NAME browser COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-browser ${PROJECT_BINARY_DIR})
-set_tests_properties(browser PROPERTIES TIMEOUT 1500)
+add_test(NAME browser_chinese COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-browser ${PROJECT_BINARY_DIR} chinese)
+set_tests_properties(browser browser_chinese PROPERTIES TIMEOUT 1500)

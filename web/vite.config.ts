@@ -42,6 +42,6 @@ export default defineConfig({
   plugins: [embedInCpp()],
   esbuild: { jsx: "automatic", jsxImportSource: "preact" },
   // The content security policy allows nothing inline.
-  build: { assetsInlineLimit: 0, modulePreload: false, reportCompressedSize: false },
-  server: { proxy: { "/api": "http://127.0.0.1:7421" } },
+  build: { assetsInlineLimit: 0, modulePreload: false, reportCompressedSize: false, chunkSizeWarningLimit: 1000 },
+  server: { fs: { allow: [".", "../src/wording"] }, proxy: { "/api": "http://127.0.0.1:7421" } },
 });

@@ -50,6 +50,9 @@ Agent::Agent(Config config)
   });
   peer().handle(control::filter_copies_method,
                 [this](std::string_view request) { return settings_.compare_copies(request); });
+  peer().handle(control::filter_preview_method, [this](std::string_view request) {
+    return config::json_text(config::write_json(capture_.preview(settings_.filter_for(request))));
+  });
   handlers_.add(api::agent_status, [this](api::Nothing) { return report_of(status()); });
 }
 
@@ -187,7 +190,7 @@ monitor::AgentStatus Agent::status() const {
   if (constexpr unsigned most_ticks = 15; unconfirmed_ticks_ > most_ticks) {
     status.alarms.push_back({"filter_unconfirmed", "",
                              "the server has not confirmed the filter, so nothing is sent",
-                             "upgrade the server, or mend the error that its operation 'settings' shows",
+                             "upgrade the server, or fix the error that its operation 'settings' shows",
                              monitor::unix_ms(started_)});
   }
   const auto& newest = watch_.alarms().newest();

@@ -23,6 +23,7 @@ constexpr Duration follower_status_interval = 1s;
 constexpr Duration first_retry = 1s;
 constexpr Duration longest_retry = 30s;
 constexpr Duration stalled_after = 5s;
+constexpr Duration longest_preview = 10s;
 constexpr std::array following_names{"reading",         "caught_up",   "awaiting_archive",
                                      "awaiting_thread", "missing_log", "retrying"};
 
@@ -139,6 +140,7 @@ void CaptureThread::follow() {
       take_wanted_filter();
       schema_adder_.tend(*core_, config_);
       publish(step);
+      answer_previews();
     }
     const Duration nap = publishing ? longest_nap : publish_interval;
     if (step == Core::Step::idle) {
@@ -155,6 +157,27 @@ void CaptureThread::follow() {
 void CaptureThread::set_filter(const FilterRules& filter) {
   const std::lock_guard lock(mutex_);
   wanted_filter_ = filter;
+}
+
+api::FilterPreview CaptureThread::preview(const FilterRules& filter) {
+  std::unique_lock lock(mutex_);
+  if (follower_ != nullptr) {
+    auto answer =
+        previews_
+            .emplace_back([this, filter] { return preview_filter(core_->catalog(), config_.filter, filter); })
+            .get_future();
+    lock.unlock();
+    if (answer.wait_for(longest_preview) == std::future_status::ready) return answer.get();
+  }
+  throw Error("agent " + config_.name, "its capture is not running, so it cannot tell which tables match",
+              "try again once it runs");
+}
+
+void CaptureThread::answer_previews() {
+  std::unique_lock lock(mutex_);
+  auto previews = std::exchange(previews_, {});
+  lock.unlock();
+  for (auto& task : previews) task();
 }
 
 bool CaptureThread::take_wanted_filter() {

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <thread>
 
 #include "agent/added_schemas.h"
 #include "agent/core.h"
+#include "agent/filter_preview.h"
 #include "control/doorbell.h"
 #include "journal/flusher.h"
 #include "monitor/alarms.h"
@@ -34,6 +36,8 @@ class CaptureThread {
   void describe(monitor::AgentStatus& status) const;
   // Takes effect between two commits. Any thread may call it.
   void set_filter(const FilterRules& filter);
+  // Waits for capture's thread, which owns the dictionary. Throws Error if that does not answer soon.
+  api::FilterPreview preview(const FilterRules& filter);
   // Any thread may call these two.
   CaptureBlock block() const;
   std::vector<std::string> listed_schemas() const;  // What is mirrored if the filter includes no table.
@@ -44,6 +48,7 @@ class CaptureThread {
   void run();
   void follow();
   bool take_wanted_filter();  // True if it is another.
+  void answer_previews();
   void publish(Core::Step step);
   void note_fault(const std::exception& fault);
 
@@ -62,7 +67,7 @@ class CaptureThread {
   std::optional<Error> filter_problem_;
   std::optional<std::uint64_t> filter_checked_in_;  // A revision of the catalog.
 
-  mutable std::mutex mutex_;         // Guards the next seven.
+  mutable std::mutex mutex_;         // Guards the next eight.
   LogFollower* follower_ = nullptr;  // Owned by the core.
   monitor::AgentStatus status_;
   SteadyTime published_at_ = real_clock().steady();
@@ -70,6 +75,7 @@ class CaptureThread {
   FilterRules wanted_filter_ = config_.filter;
   CaptureBlock block_ = CaptureBlock::none;
   std::set<std::string> listed_schemas_;
+  std::vector<std::packaged_task<api::FilterPreview()>> previews_;
 
   std::atomic<bool> stopping_ = false;
   control::Doorbell doorbell_;

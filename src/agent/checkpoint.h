@@ -25,7 +25,7 @@ struct Checkpoint {
 };
 
 inline constexpr const char* damaged_state_remedy =
-    "with baseline = true on its mirrors, the running agent mends this by itself; otherwise follow 'A lost "
+    "with baseline = true on its mirrors, the running agent fixes this by itself; otherwise follow 'A lost "
     "state "
     "folder' in docs/operations.md";
 

@@ -20,6 +20,10 @@ constexpr const char* console_settings_file = "console-settings";
 constexpr const char* unconfirmed_file = "filter-unconfirmed";
 constexpr Duration confirmation_patience = std::chrono::seconds(5);
 
+Error settings_refused() {
+  return {"", "the agent's file says link.accept_settings = false", "change the setting in that file"};
+}
+
 }  // namespace
 
 ConsoleSettings::ConsoleSettings(const Config& file) : file_(file) {
@@ -63,8 +67,7 @@ bool ConsoleSettings::outdates_stream(const control::AgentSettings& settings) {
 
 std::string ConsoleSettings::take(std::string_view request, journal::StreamId stream) {
   const std::lock_guard lock(mutex_);
-  if (request != text_ && !file_.link.accept_settings)
-    throw Error("", "the agent's file says link.accept_settings = false", "change the setting in that file");
+  if (request != text_ && !file_.link.accept_settings) throw settings_refused();
   const control::AgentSettings settings = control::agent_settings_from(nlohmann::json::parse(request));
   const bool is_outdated = !is_confirmed_ && outdates_stream(settings);
   if (is_outdated) {
@@ -98,6 +101,11 @@ FilterRules ConsoleSettings::filter_with(const control::AgentSettings& settings)
       settings.include.value_or(file_.filter.include),
       control::joined_patterns(file_.filter.exclude, settings.exclude.value_or(std::vector<std::string>())),
       file_.filter.fetches, file_.filter.masks, file_.filter.mask_key};
+}
+
+FilterRules ConsoleSettings::filter_for(std::string_view request) const {
+  if (!file_.link.accept_settings) throw settings_refused();
+  return filter_with(control::agent_settings_from(nlohmann::json::parse(request)));
 }
 
 FilterRules ConsoleSettings::confirmed_filter() const {

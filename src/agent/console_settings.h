@@ -32,6 +32,8 @@ class ConsoleSettings {
   std::string compare_copies(std::string_view request);
   // Answers control::settings_method. The settings are durable on return.
   std::string take(std::string_view request, journal::StreamId stream);
+  // The filter that take() would bring about.
+  FilterRules filter_for(std::string_view request) const;
   // The file's configuration, with the console's settings as they apply at this minute.
   Config in_effect() const;
   // Waits a little for the server, and throws SourceError if that is in vain.

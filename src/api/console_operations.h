@@ -41,6 +41,16 @@ struct ConfigureAgentRequest {
 };
 JSON_FIELDS(ConfigureAgentRequest, agent, settings)
 
+struct FilterPreview {
+  std::vector<std::string> joining;  // Tables, as OWNER.TABLE.
+  std::vector<std::string> leaving;
+  std::vector<std::string> joining_columns;  // Of the tables that stay.
+  std::vector<std::string> leaving_columns;
+  std::vector<std::string> warnings;  // Of patterns that match nothing.
+  std::string problem;                // Why capture would stop, if it would.
+};
+JSON_FIELDS(FilterPreview, joining, leaving, joining_columns, leaving_columns, warnings, problem)
+
 struct ConfigureMirrorRequest {
   std::string mirror;
   Required<std::map<std::string, Json>> settings;
@@ -112,6 +122,8 @@ inline constexpr Operation<MirrorRequest, Settings> settings{
     {"settings", reads, "The settings of a mirror and of its agent, each with its origin"}};
 inline constexpr Operation<ConfigureAgentRequest, Message> configure_agent{
     {"configure_agent", changes, "Set include, exclude, channels, bandwidth_limit or bandwidth_timetable"}};
+inline constexpr Operation<ConfigureAgentRequest, FilterPreview> filter_preview{
+    {"filter.preview", reads_confidential, "The tables and columns that such settings would add and remove"}};
 inline constexpr Operation<ConfigureMirrorRequest, Message> configure_mirror{
     {"configure_mirror", changes, "Set delay or on_conflict; null hands a setting back to the file"}};
 inline constexpr Operation<AddMirrorRequest, Enrolment> add_mirror{

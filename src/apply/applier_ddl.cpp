@@ -15,7 +15,7 @@ namespace {
 Error failed_ddl(const SchemaChange& change, const Error& error) {
   return {fmt::format("DDL at SCN {} ({}), {}", change.scn, dictionary::mark_literals(change.text),
                       error.where()),
-          error.problem(), "mend the target and start again, or replace or skip the DDL by its SCN"};
+          error.problem(), "fix the target and start again, or replace or skip the DDL by its SCN"};
 }
 
 }  // namespace

@@ -62,9 +62,9 @@ Error conflict_error(const ApplyException& conflict, ConflictPolicy policy) {
           fmt::format("{}\n  source: {}\n  target: {}", conflict.problem,
                       confidential(conflict.source_values), confidential(conflict.target_values)),
           policy == ConflictPolicy::overwrite
-              ? "overwriting needs every column in redo, and no other row in the way: mend the row on the "
+              ? "overwriting needs every column in redo, and no other row in the way: fix the row on the "
                 "target and start again, or skip the transaction"
-              : "mend the row on the target and start again, reload the table, skip the transaction, or set "
+              : "fix the row on the target and start again, reload the table, skip the transaction, or set "
                 "the table's "
                 "conflict policy to skip or overwrite"};
 }

@@ -29,7 +29,7 @@ bool Checklist::check(const std::string& subject, const std::function<std::strin
 }
 
 int Checklist::conclude() const {
-  std::cout << (failures_ == 0 ? "All is well.\n" : fmt::format("{} to mend.\n", failures_));
+  std::cout << (failures_ == 0 ? "All is well.\n" : fmt::format("{} to fix.\n", failures_));
   return failures_ == 0 ? 0 : 1;
 }
 

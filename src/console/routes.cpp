@@ -10,6 +10,7 @@
 #include "base/confidential.h"
 #include "console/secrets.h"
 #include "console/web_assets.h"
+#include "console/wordings.h"
 #include "monitor/alarms.h"
 
 namespace redomirror::console {
@@ -102,16 +103,19 @@ int status_of(const std::exception& fault) {
   return dynamic_cast<const Error*>(&fault) != nullptr ? http_status::conflict : http_status::internal_error;
 }
 
-// Rows are for admins.
-Response response_for(Role role, json answer, int status = http_status::ok) {
-  rewrite_strings(answer, role == Role::admin ? show_confidential : hide_confidential);
+// Rows are for admins. A viewer's are hidden before anything is made of the texts that quote them.
+Response response_for(const Request& request, Role role, json answer, int status = http_status::ok) {
+  if (role != Role::admin) rewrite_strings(answer, hide_confidential);
+  if (!request.header(wordings_header).empty()) add_wordings(answer);
+  if (role == Role::admin) rewrite_strings(answer, show_confidential);
   return json_response(answer, status);
 }
 
-Response error_response(Role role, const std::exception& fault) {
+Response error_response(const Request& request, Role role, const std::exception& fault) {
   const Error error = monitor::as_error(fault);
   return response_for(
-      role, {{"error", {{"where", error.where()}, {"problem", error.problem()}, {"remedy", error.remedy()}}}},
+      request, role,
+      {{"error", {{"where", error.where()}, {"problem", error.problem()}, {"remedy", error.remedy()}}}},
       status_of(fault));
 }
 
@@ -147,7 +151,7 @@ Response Routes::answer(const Request& request) {
   try {
     response = route(request);
   } catch (const std::exception& fault) {
-    response = error_response(Role::viewer, fault);
+    response = error_response(request, Role::viewer, fault);
   }
   response.headers.insert(response.headers.end(), {{"Content-Security-Policy", content_security_policy},
                                                    {"X-Content-Type-Options", "nosniff"},
@@ -203,11 +207,11 @@ Response Routes::call(const Request& request, const Caller& caller, const std::s
   }
   const json params = params_of(request);
   try {
-    if (server.empty()) return response_for(caller.role, activity_.call(caller, operation, params));
+    if (server.empty()) return response_for(request, caller.role, activity_.call(caller, operation, params));
     if (!reads) activity_.audit(caller, action, params);
-    return json_response(fleet_.forward(server, caller, operation, params));
+    return response_for(request, caller.role, fleet_.forward(server, caller, operation, params));
   } catch (const std::exception& fault) {
-    return error_response(caller.role, fault);
+    return error_response(request, caller.role, fault);
   }
 }
 

@@ -13,6 +13,7 @@ namespace {
 using nlohmann::json;
 
 constexpr Duration delivery_patience = std::chrono::seconds(5);
+constexpr Duration preview_patience = std::chrono::seconds(15);
 
 std::map<std::string, api::Setting> with_origins(const json& in_file, const json& in_console) {
   std::map<std::string, api::Setting> settings;
@@ -34,6 +35,7 @@ std::map<std::string, api::Setting> with_origins(const json& in_file, const json
 void Settings::add_operations(api::Handlers& handlers) {
   handlers.add(api::settings, std::bind_front(&Settings::describe, this));
   handlers.add(api::configure_agent, std::bind_front(&Settings::configure_agent, this));
+  handlers.add(api::filter_preview, std::bind_front(&Settings::preview_filter, this));
   handlers.add(api::configure_mirror, std::bind_front(&Settings::configure_mirror, this));
 }
 
@@ -81,6 +83,17 @@ api::Message Settings::configure_agent(const api::ConfigureAgentRequest& request
     }
   });
   return {fmt::format("agent {}: the settings are stored, and reach it while its link is up", agent)};
+}
+
+api::FilterPreview Settings::preview_filter(const api::ConfigureAgentRequest& request,
+                                            const jobs::Job& job) const {
+  const server::Feed& feed = server_.feed(request.agent);
+  json wanted = wanted_for(feed.name());
+  wanted.merge_patch(request.settings.value);
+  control::agent_settings_from(wanted);
+  const std::string answer =
+      feed.call_agent(control::filter_preview_method, wanted.dump(), preview_patience, job.stop_token());
+  return config::read_json<api::FilterPreview>(json::parse(answer, nullptr, false), "answer");
 }
 
 api::Message Settings::configure_mirror(const api::ConfigureMirrorRequest& request) const {

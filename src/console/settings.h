@@ -35,6 +35,7 @@ class Settings {
 
   api::Settings describe(const api::MirrorRequest& request) const;
   api::Message configure_agent(const api::ConfigureAgentRequest& request) const;
+  api::FilterPreview preview_filter(const api::ConfigureAgentRequest& request, const jobs::Job& job) const;
   api::Message configure_mirror(const api::ConfigureMirrorRequest& request) const;
   api::Json wanted_for(const std::string& agent) const {
     return file_.read().value(agent, api::Json::object());

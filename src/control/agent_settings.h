@@ -16,6 +16,8 @@ inline constexpr const char* settings_method = "settings";
 // The method that the server calls before that one. Each side keeps a copy of what the other knows about
 // exclusions, so that none ends because one state folder is lost.
 inline constexpr const char* filter_copies_method = "filter-copies";
+// It takes settings too, and answers with an api::FilterPreview.
+inline constexpr const char* filter_preview_method = "filter-preview";
 inline constexpr std::uint64_t least_bandwidth = 16 << 10;
 
 // What the agent has withheld is opaque to the server, and in hexadecimal.

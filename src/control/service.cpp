@@ -109,7 +109,7 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
   } while (stopping.wait_for(tick_interval) != std::future_status::ready);
   const bool sound = service->stop();
   save_status_of(*service, state_dir);
-  log_info(sound ? "stopped" : "stopped, with a fault that is not mended");
+  log_info(sound ? "stopped" : "stopped, with a fault that is not fixed");
   return sound ? 0 : 1;
 }
 
@@ -168,7 +168,7 @@ void LinkWatch::tick(const link::LinkStats& link, const journal::Journal& journa
     alarms_.clear(kind::disk_failed);
   } else {
     alarms_.raise(kind::disk_failed, Error("", first_line(write_problem),
-                                           "free space on that disk or mend it; writing goes on by itself"));
+                                           "free space on that disk or fix it; writing goes on by itself"));
   }
   if (write_problem.empty() && now - last_roomy_ >= journal_full_after) {
     alarms_.raise(kind::journal_full,

@@ -93,7 +93,7 @@ void take_over(Target& target, Promotion& promotion, const std::function<Takeove
     throw StepsFailed(target.description(),
                       fmt::format("its target is not ready yet: {} steps failed, the first at {}: {}",
                                   failures.size(), failures.front().where(), failures.front().problem()),
-                      "mend that and run this again; --force passes over the steps that fail");
+                      "fix that and run this again; --force passes over the steps that fail");
   }
   takeover.remove_marks();
   try {

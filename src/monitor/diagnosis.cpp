@@ -56,7 +56,7 @@ void add_disk_findings(Findings& findings, const std::string& side, const Proces
          "warning",
          "the " + side + "'s journal is near its quota",
          {fmt::format("{} of {} are in use", size_text(journal.bytes), size_text(journal.quota_bytes))},
-         "mend what holds up the next stage, or raise the quota"});
+         "fix what holds up the next stage, or raise the quota"});
   } else if (process.running && process.disk_free_bytes < thresholds.least_free_disk) {
     findings.push_back({"disk_filling",
                         "warning",

@@ -59,8 +59,8 @@ link::Advice Rejoiner::advise(const link::Greeting& agent, link::Fit fit) {
   }
   if (!survey_.all_load || !source) return {};
   if (!survey_.unheard.empty())
-    return {false,
-            fmt::format("this is mended unaided once mirror {} has reached its target", survey_.unheard)};
+    return {false, fmt::format("this is fixed automatically once mirror {} has reached its target",
+                               survey_.unheard)};
   if (!is_mirrored(source)) {
     return {false,
             "the agent reads another database or incarnation than the mirrors hold, so stop it, or give it a "

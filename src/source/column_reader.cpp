@@ -197,7 +197,7 @@ void ColumnReader::read_utf16(const ColumnDef& column, std::uint64_t length, Odb
               [](OdbcStatement& found) {
                 if (number_in(found.text(0).value_or("")) != 0) return;
                 throw AlteredValue("the driver gave U+FFFD for a character that it could not convert",
-                                   "the value holds half of a surrogate pair: mend it on the source, or "
+                                   "the value holds half of a surrogate pair: fix it on the source, or "
                                    "exclude the column");
               });
   }

@@ -152,7 +152,7 @@ void judge_dump(const std::string& program, const DumpSettings& settings, DumpTo
           ? fmt::format("grant the user of source.dump.login_file {}{}",
                         fmt::join(dump_grants(settings, tool == DumpTool::expdp), "; "),
                         tool == DumpTool::expdp ? "; and a quota in its default tablespace" : "")
-          : "mend that on the source, and take the snapshot again";
+          : "fix that on the source, and take the snapshot again";
   throw SourceError(
       says("ORA-01555")   ? SourceError::Kind::too_old
       : says("ORA-01466") ? SourceError::Kind::redefined

@@ -117,7 +117,7 @@ void add_lacks(const std::vector<SchemaItem>& items, TakeoverPlan& plan) {
           "",
           fmt::format("its target lacks the {}, so an INSERT would store or accept something else: {}",
                       item.title(), item.reason),
-          "`redomirror schema` shows Oracle's text; give the target its own under the same name, or mend the "
+          "`redomirror schema` shows Oracle's text; give the target its own under the same name, or fix the "
           "cause");
     } else if (item.state == SchemaItem::State::unknown) {
       plan.warnings.push_back(fmt::format("the {} was not compared: {}", item.title(), item.reason));

@@ -97,7 +97,7 @@ std::optional<Error> History::trouble() const {
       return Error(place, "verify failed: " + table.schema_notes.front(),
                    "run `redomirror verify --repair`, or see `redomirror schema`");
     if (table.remaining == 0)
-      return Error(place, "verify failed: " + table.note, "mend that, and run `redomirror verify` again");
+      return Error(place, "verify failed: " + table.note, "fix that, and run `redomirror verify` again");
     return Error(place, fmt::format("verify failed: rows that differ from the source's: {}", table.remaining),
                  "run `redomirror verify --repair`; or reload the table, and verify again");
   }
@@ -106,7 +106,7 @@ std::optional<Error> History::trouble() const {
     if (state == Run::State::running || state == Run::State::cancelled) continue;
     if (state != Run::State::failed) break;
     return Error("", "verify failed: " + run->second.problem,
-                 "mend that, and run `redomirror verify --resume`");
+                 "fix that, and run `redomirror verify --resume`");
   }
   return std::nullopt;
 }

@@ -206,5 +206,19 @@ TEST_F(DoctorTest, TheAgentAlertsWhenTheServerIsSilent) {
   EXPECT_THAT(agent.run({"doctor"}).out, HasSubstr("link down"));
 }
 
+TEST_F(DoctorTest, MailCanBeChineseWhileTheWebhookStaysEnglish) {
+  const std::string mail_port = std::to_string(free_port());
+  const std::string hook_port = std::to_string(free_port());
+  const Process receivers(
+      {"/usr/bin/python3", source_directory() / "tests/monitor/alert_receivers.py", mail_port, hook_port});
+  configure({.agent = "[alerts]\nafter = '1s'\nwebhooks = ['http://127.0.0.1:" + hook_port +
+                      "/']\n[alerts.email]\nserver = 'smtp://127.0.0.1:" + mail_port +
+                      "'\nfrom = 'mirror@example.com'\nto = ['dba@example.com']\nlanguage = 'zh_CN'"});
+  agent.start();
+  for (const char* text :
+       {"mail: [redomirror] 代理 orders：链路中断", "【链路中断】", "处理建议：请", "remedy: "})
+    EXPECT_TRUE(await([&] { return receivers.out().find(text) != std::string::npos; })) << receivers.out();
+}
+
 }  // namespace
 }  // namespace redomirror::test

@@ -196,7 +196,7 @@ TEST_F(OperatorTest, StatusWorksBeforeWhileAndAfterTheProcessesRun) {
 TEST_F(OperatorTest, CheckNamesEachThingToMend) {
   source.heartbeat();
   EXPECT_EQ(server.run({"check"}).status, 0);
-  EXPECT_THAT(agent.run({"check"}).out, AllOf(HasSubstr("FAILED  link"), HasSubstr("1 to mend")));
+  EXPECT_THAT(agent.run({"check"}).out, AllOf(HasSubstr("FAILED  link"), HasSubstr("1 to fix")));
   server.start();
   EXPECT_THAT(agent.run({"check"}).out, HasSubstr("All is well"));
 

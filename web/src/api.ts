@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { t, type Text } from "./language";
 import type { Operations, Session } from "./operations";
+import { applyWordings } from "./wording";
 
 export type Operation = keyof Operations;
 export type Params<Name extends Operation> = Operations[Name]["request"];
@@ -33,6 +34,8 @@ export const isSignedInAs = (name: string): boolean => session?.name === name;
 
 export const isAdmin = (): boolean => session?.role === "admin";
 
+export const placed = ({ where, problem }: { where: string; problem: string }): string => (where ? t("{0}: {1}", where, problem) : problem);
+
 export function asApiError(thrown: unknown): ApiError {
   return thrown instanceof ApiError ? thrown : new ApiError(0, t("The server does not answer"), t("Check that it runs, and the network."));
 }
@@ -41,13 +44,15 @@ export async function request<T>(method: string, path: string, params?: object, 
   const response = await fetch(`api/v1/${path}`, {
     method,
     signal,
-    headers: { "Content-Type": "application/json", "X-CSRF-Token": session?.csrf_token ?? "" },
+    headers: { "Content-Type": "application/json", "X-CSRF-Token": session?.csrf_token ?? "", "X-Wordings": "yes" },
     body: params && JSON.stringify(params),
   });
-  if (response.ok) return (await response.json()) as T;
   if (response.status === unauthorized && session) signOut("Your session has ended. Sign in again.");
-  const { error } = (await response.json()) as { error: { where: string; problem: string; remedy: string } };
-  throw new ApiError(response.status, error.where ? `${error.where}: ${error.problem}` : error.problem, error.remedy);
+  const answer: unknown = await response.json();
+  applyWordings(answer);
+  if (response.ok) return answer as T;
+  const { error } = answer as { error: { where: string; problem: string; remedy: string } };
+  throw new ApiError(response.status, placed(error), error.remedy);
 }
 
 /** The server that serves the page is called "". */

@@ -2,7 +2,10 @@ import { language, t } from "./language";
 
 export const none = "–";
 
-export const count = (value: number): string => Math.round(value).toLocaleString(language());
+// Both languages group digits alike, and making a format for each number is slow.
+const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+export const count = (value: number): string => wholeNumbers.format(value);
 
 export const compact = (value: number): string => value.toLocaleString(language(), { notation: "compact", maximumFractionDigits: 1 });
 

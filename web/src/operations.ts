@@ -196,6 +196,15 @@ export interface FetchedTable {
   table: string;
 }
 
+export interface FilterPreview {
+  joining: string[];
+  joining_columns: string[];
+  leaving: string[];
+  leaving_columns: string[];
+  problem: string;
+  warnings: string[];
+}
+
 export interface Finding {
   cause: string;
   evidence: string[];
@@ -757,6 +766,7 @@ export interface Operations {
   "diagnosis": { request: Record<string, never>; answer: ServerDiagnosis };
   "drill.status": { request: { mirror?: string }; answer: DrillStatus };
   "events": { request: { limit?: number | string }; answer: EventList };
+  "filter.preview": { request: { agent?: string; settings: Record<string, unknown> }; answer: FilterPreview };
   "history": { request: { mirror?: string; seconds?: number | string }; answer: LagHistory };
   "history.rows": { request: { from_scn?: number | string | null; from_time?: string; key?: string[]; limit?: number | string; mirror?: string; operations?: string[]; order?: string; rows?: number | string; tables?: string[]; to_scn?: number | string | null; to_time?: string; users?: string[]; xids?: string[] }; answer: Found };
   "history.search": { request: { from_scn?: number | string | null; from_time?: string; limit?: number | string; mirror?: string; operations?: string[]; order?: string; tables?: string[]; to_scn?: number | string | null; to_time?: string; users?: string[]; xids?: string[] }; answer: Found };

@@ -1,5 +1,4 @@
 // What the status of a mirror means to the pages.
-import { inPageZone } from "./format";
 import type { AgentStatus, Finding, MirrorStatus, TableStatus } from "./operations";
 
 export type Tone = "good" | "info" | "warning" | "critical" | "muted";
@@ -37,14 +36,8 @@ export function toneOf(mirror: MirrorStatus): Tone {
 
 export const cannotApply = (mirror: MirrorStatus): boolean => mirror.state === "stopped" || mirror.state === "retrying";
 
-/** Only the server's own wording is touched, since a finding may quote a row. */
-const withPageTimes = (text: string) => text.replace(/(^since |was due at )\S+/g, inPageZone);
-
 /** Never "nothing is wrong" of a mirror that is not green. */
-export const findingsOf = (mirror: MirrorStatus): Finding[] =>
-  mirror.diagnosis.findings
-    .filter(({ cause }) => cause !== "idle" || toneOf(mirror) === "good")
-    .map((finding) => ({ ...finding, summary: withPageTimes(finding.summary), evidence: finding.evidence.map(withPageTimes) }));
+export const findingsOf = (mirror: MirrorStatus): Finding[] => mirror.diagnosis.findings.filter(({ cause }) => cause !== "idle" || toneOf(mirror) === "good");
 
 // Under a light load a stage is idle at most moments, and its badge would flicker.
 export const applyState = (mirror: MirrorStatus): string => (mirror.state === "idle" && mirror.rows.per_second > 0 ? "applying" : mirror.state);

@@ -1,7 +1,7 @@
 // A real server and agent in a scratch folder, fed by a simulated bank.
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +9,7 @@ import { setTimeout } from "node:timers/promises";
 import type { ServerReport } from "../src/operations";
 
 /** It only ends a test that would hang. */
-export const patienceMs = 120_000;
+export const patienceMs = Number(process.env.PATIENCE_MS ?? 120_000);
 
 export async function eventually(condition: () => boolean | Promise<boolean>): Promise<void> {
   for (const deadline = Date.now() + patienceMs; !(await condition()); await setTimeout(100)) {
@@ -44,11 +44,12 @@ export class Deployment {
     return execFileSync("sqlite3", ["-cmd", `.timeout ${patienceMs}`, file, statement], { cwd: this.folder, encoding: "utf8" }).trim();
   }
 
-  async start(): Promise<void> {
+  async start(settings: string): Promise<void> {
     const address = await freeAddress();
     this.url = `http://${address}/`;
     this.run(`init --name bank --server ${await freeAddress()} --archive-dir oracle/archive --online-log oracle/online --dictionary oracle/dictionary.json`);
     this.edit("server.toml", "127.0.0.1:7421", address);
+    appendFileSync(join(this.folder, "server.toml"), settings);
     this.launch("oracle", "redomirror-sim", "live oracle --workload bank --rate 50 --readable --mistake BANK.TRANSFERS");
     await this.startServer();
     await eventually(() => this.text("oracle/source-url") !== "" && this.text("oracle/dictionary.json").trimEnd().endsWith("}"));
@@ -64,6 +65,13 @@ export class Deployment {
   /** The user INTERN deletes all transfers. */
   makeMistake(): void {
     this.processes.get("oracle")?.kill("SIGUSR1");
+  }
+
+  /** Until "lock" is killed. */
+  lockTarget(): void {
+    const holder = spawn("sqlite3", ["mirror.db"], { cwd: this.folder, stdio: ["pipe", "ignore", "inherit"] });
+    holder.stdin.write(`.timeout ${patienceMs}\nBEGIN IMMEDIATE;\n`);
+    this.processes.set("lock", holder);
   }
 
   async kill(name: string): Promise<void> {

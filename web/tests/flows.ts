@@ -1,44 +1,27 @@
 // One visit to the console: each step goes on from where the last one ended.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { test } from "node:test";
-import { chromium, type Locator, type Page } from "playwright-core";
+import type { Locator } from "playwright-core";
 import type { MirrorStatus, ServerReport, TableStatus } from "../src/operations";
-import { Deployment, eventually, patienceMs } from "./deployment";
+import { eventually } from "./deployment";
+import { englishIn, password, visitConsole, type Steps } from "./visit";
 
-const password = "correct horse battery";
 const markup = "<img src=x id=injected>";
 
-class Visit {
-  constructor(
-    readonly page: Page,
-    readonly deployment: Deployment,
-  ) {}
+/** What the server found no kind for, in all its answers of this visit. */
+const unworded = new Set<string>();
 
-  press = (name: string, within: Page | Locator = this.page) => within.getByRole("button", { name, exact: true }).click();
-  follow = (name: string) => this.page.getByRole("link", { name }).first().click();
-  sees = (text: string | RegExp, within: Page | Locator = this.page) => within.getByText(text).first().waitFor();
-  region = (name: string) => this.page.getByRole("region", { name, exact: true });
-  setting = (name: string) => this.page.getByRole("group", { name, exact: true });
-  dialog = () => this.page.getByRole("dialog");
-
-  async submit(fields: Record<string, string>, form = this.dialog()): Promise<void> {
-    for (const [label, value] of Object.entries(fields)) await form.getByLabel(label, { exact: true }).fill(value);
-    await form.locator("button[type=submit]").click();
+function noteUnworded(part: unknown, isWording = false): void {
+  if (typeof part === "string" && isWording) englishIn(part).forEach((line) => unworded.add(line));
+  if (typeof part !== "object" || part === null) return;
+  for (const [key, value] of Object.entries(part)) {
+    if (key !== "kind") noteUnworded(value, isWording || key === "wordings");
   }
-
-  /** For people to look at, if SCREENSHOTS names a folder. */
-  async picture(name: string): Promise<void> {
-    const folder = process.env.SCREENSHOTS;
-    if (folder) await this.page.screenshot({ path: join(folder, `${name.replace(/\W+/g, "-")}.png`), fullPage: true });
-  }
-
-  signIn = (name: string, secret: string) => this.submit({ Name: name, Password: secret }, this.page.locator("form.sign-in"));
 }
 
-const steps: Record<string, (visit: Visit) => Promise<void>> = {
+const steps: Steps = {
   async "a wrong password is refused, and the right one shows the mirror"(visit) {
+    visit.page.on("response", (response) => void response.json().then(noteUnworded, () => undefined));
     await visit.signIn("mei", "a wrong guess");
     await visit.sees("the name or the password is wrong");
     await visit.signIn("mei", password);
@@ -102,11 +85,11 @@ const steps: Record<string, (visit: Visit) => Promise<void>> = {
     }
     await visit.sees("锁等待", visit.region("数据管道"));
     await visit.press("English");
-    const overdue = { cause: "snapshot_overdue", severity: "critical", summary: "it was due at 2026-03-07T20:00:00-05:00", evidence: [], remedy: "", table: "" };
+    const overdue = { cause: "snapshot_overdue", severity: "critical", summary: "", evidence: [], remedy: "", table: "", wordings: { summary: { kind: "since {}", values: ["2026-03-07T20:00:00-05:00"] } } };
     const replacements = [{ scn: 77, sql: "DROP TABLE misspelt", pending: true }];
     await visit.page.route("**/api/v1/ddl.replacements", (route) => route.fulfill({ json: { replacements } }));
     shown = { tables, state: "stopped", diagnosis: { ...diagnosis, findings: [overdue] } };
-    await visit.sees("it was due at 2026-03-08 09:00:00+08:00");
+    await visit.sees("since 2026-03-08 09:00:00+08:00");
     await visit.sees("Asia/Shanghai, UTC+08:00");
     await visit.sees("DROP TABLE misspelt", visit.region("Skipped and replaced DDL"));
     await visit.picture("replacement");
@@ -219,7 +202,7 @@ const steps: Record<string, (visit: Visit) => Promise<void>> = {
     await eventually(() => visit.deployment.status().mirrors.every(({ tables }) => tables.every(({ state }) => state === "in_step")));
   },
 
-  async "a comparison finds a changed row, and a repair shows its plan and mends it"(visit) {
+  async "a comparison finds a changed row, and a repair shows its plan and fixes it"(visit) {
     const spoilt = () => visit.deployment.sql("mirror.db", `SELECT count(*) FROM "BANK.TRANSFERS" WHERE AMOUNT = '-1'`);
     const id = visit.deployment.sql("mirror.db", `UPDATE "BANK.TRANSFERS" SET AMOUNT = '-1' WHERE ID = (SELECT min(ID) FROM "BANK.TRANSFERS") RETURNING ID`);
     const comparison = visit.region("Comparison");
@@ -253,9 +236,7 @@ const steps: Record<string, (visit: Visit) => Promise<void>> = {
     assert.match(time, /^[-\d]{10} [:\d]{8}\+08:00$/);
     assert.ok(Math.abs(Date.now() - Date.parse(time)) < 3_600_000, time);
     await visit.submit({ Time: "2020-03-07 9:30", Target: "sqlite:restored.db" });
-    // The server words the instant in its own zone.
-    const refused = await visit.dialog().getByRole("alert").innerText();
-    assert.equal(Date.parse(/2020-\S+[+-]\d\d:\d\d/.exec(refused)?.[0] ?? ""), Date.parse("2020-03-07T09:30+08:00"), refused);
+    await visit.sees("2020-03-07 09:30:00+08:00", visit.dialog().getByRole("alert"));
     await visit.dialog().getByLabel("As of").selectOption("scn");
     const newest = await visit.dialog().getByLabel("SCN", { exact: true }).inputValue();
     await visit.submit({ SCN: "1", Target: "sqlite:restored.db", Tables: "BANK.ACCOUNTS" });
@@ -447,31 +428,12 @@ const steps: Record<string, (visit: Visit) => Promise<void>> = {
     await visit.region("数据管道").waitFor();
     assert.equal(await visit.page.locator("html").getAttribute("data-theme"), "dark");
   },
+
+  async "every notice, error and log line of this visit came as a kind with its values"(visit) {
+    await visit.follow("活动");
+    await visit.region("事件日志").getByRole("row").first().waitFor();
+    assert.deepEqual([...unworded], []);
+  },
 };
 
-await test("the console in a browser", async (context) => {
-  const deployment = new Deployment();
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
-  try {
-    await deployment.start();
-    deployment.run("user add mei --role admin --config server.toml", password);
-    const page = await browser.newPage({ locale: "en-GB", timezoneId: "Asia/Shanghai", viewport: { width: 1360, height: 860 }, reducedMotion: "reduce" });
-    const faults: string[] = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-    page.on("request", (request) => request.url().startsWith(deployment.url) || faults.push(request.url()));
-    page.setDefaultTimeout(patienceMs);
-    await page.goto(deployment.url);
-    for (const [name, step] of Object.entries(steps)) {
-      const visit = new Visit(page, deployment);
-      const done = step(visit);
-      await context.test(name, () => done);
-      await visit.picture(name);
-      await done;
-    }
-    assert.deepEqual(faults, []);
-  } finally {
-    await browser.close();
-    await deployment.remove();
-  }
-});
+await visitConsole("the console in a browser", "en-GB", steps);

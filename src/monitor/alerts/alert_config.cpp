@@ -1,5 +1,8 @@
 #include "monitor/alerts/alert_config.h"
 
+#include <algorithm>
+#include <cctype>
+
 namespace redomirror::monitor {
 namespace {
 
@@ -12,7 +15,7 @@ std::string checked_mail_address(const config::Section& section, const char* key
 }
 
 MailConfig read_mail_config(const config::Section& section) {
-  section.allow_only({"server", "from", "to", "user", "password_file"});
+  section.allow_only({"server", "from", "to", "user", "password_file", "language"});
   section.require("server", R"("smtp://mail.example.com:25")");
   section.require("from", R"("redomirror@example.com")");
   section.require("to", R"(["dba@example.com"])");
@@ -30,6 +33,12 @@ MailConfig read_mail_config(const config::Section& section) {
   for (const std::string& address : section.texts("to"))
     mail.to.push_back(checked_mail_address(section, "to", address));
   if (mail.to.empty()) section.fail("to", "it names nobody", "list at least one address");
+  std::string language = section.text("language");
+  std::ranges::transform(language, language.begin(),
+                         [](unsigned char c) { return c == '_' ? '-' : std::tolower(c); });
+  mail.is_chinese = language == "zh-cn" || language == "zh";
+  if (!mail.is_chinese && !language.empty() && language != "en" && !language.starts_with("en-"))
+    section.fail("language", "mail cannot be written in that language", R"(write "en" or "zh-CN")");
   return mail;
 }
 

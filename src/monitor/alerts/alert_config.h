@@ -14,6 +14,7 @@ struct MailConfig {
   std::vector<std::string> to;
   std::string user;
   Path password_file;
+  bool is_chinese = false;
 };
 
 struct AlertConfig {

@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <ctime>
 
 #include "base/log.h"
 #include "config/text_file.h"
 #include "monitor/curl_request.h"
+#include "monitor/status.h"
+#include "wording/catalog.h"
+#include "wording/wording.h"
 
 namespace redomirror::monitor {
 namespace {
@@ -52,6 +56,33 @@ std::string mail_subject(const Alert& alert) {
   std::string condition = alert.condition;
   std::ranges::replace(condition, '_', ' ');
   return start + condition;
+}
+
+// "link_down" is listed as "Link down".
+std::string chinese_cause(std::string cause) {
+  std::ranges::replace(cause, '_', ' ');
+  cause[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(cause[0])));
+  const wording::Pattern* title = wording::Catalog::instance().find(cause);
+  return title == nullptr ? cause : title->chinese;
+}
+
+std::string chinese_subject(const Alert& alert) {
+  const std::string subject = alert.subject == "snapshots" ? "快照" : wording::in_chinese(alert.subject);
+  return fmt::format("{}{}：{}", alert.all_clear ? "告警解除：" : "", subject,
+                     chinese_cause(alert.condition));
+}
+
+std::string chinese_body(const Alert& alert) {
+  using wording::in_chinese;
+  std::string body =
+      fmt::format("{}\n{}{}\n时间：{}\n", chinese_subject(alert), alert.all_clear ? "以下情况已消除：" : "",
+                  in_chinese(alert.headline), iso_time(wall_time(alert.time_ms)));
+  for (const Finding& finding : alert.findings) {
+    body += fmt::format("\n【{}】{}\n", chinese_cause(finding.cause), in_chinese(finding.summary));
+    for (const std::string& line : finding.evidence) body += fmt::format("  - {}\n", in_chinese(line));
+    if (!finding.remedy.empty()) body += fmt::format("  处理建议：{}\n", in_chinese(finding.remedy));
+  }
+  return body;
 }
 
 // It is the same at each attempt, so that a mailbox can tell a mail that arrived twice.
@@ -107,8 +138,11 @@ void choose_security(CurlRequest& request, const MailConfig& mail) {
 
 }  // namespace
 
-void send_mail(const MailConfig& mail, const Alert& alert, const std::string& text,
+void send_mail(const MailConfig& mail, const Alert& alert, const std::string& english,
                const std::stop_token& stop) {
+  const std::string subject =
+      mail.is_chinese ? "[redomirror] " + chinese_subject(alert) : mail_subject(alert);
+  const std::string text = mail.is_chinese ? chinese_body(alert) : english;
   SmtpReplies replies;  // It outlives the request, whose end says QUIT.
   CurlRequest request(mail.server, stop);
   request.set(CURLOPT_DEBUGFUNCTION, SmtpReplies::note);
@@ -118,7 +152,7 @@ void send_mail(const MailConfig& mail, const Alert& alert, const std::string& te
   request.set_list(CURLOPT_HTTPHEADER,
                    {"From: " + mail.from, fmt::format("To: {}", fmt::join(mail.to, ", ")),
                     "Date: " + mail_date(alert.time_ms), "Message-ID: " + message_id(mail, alert, text),
-                    "Subject: " + encoded_header(mail_subject(alert))});
+                    "Subject: " + encoded_header(subject)});
   request.set(CURLOPT_MAIL_FROM, mail.from.c_str());
   request.set_list(CURLOPT_MAIL_RCPT, mail.to);
   request.set(CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);  // Later releases keep this spelling too.
@@ -138,7 +172,7 @@ void send_mail(const MailConfig& mail, const Alert& alert, const std::string& te
     throw Error("", fmt::format("{}; the mail server last said: {}", error.problem(), replies.last), "");
   }
   for (const std::string& refusal : replies.refusals) log_warning("the mail server refused " + refusal);
-  log_info(fmt::format("mailed '{}'; the mail server said: {}", mail_subject(alert), replies.last));
+  log_info(fmt::format("mailed '{}'; the mail server said: {}", subject, replies.last));
 }
 
 }  // namespace redomirror::monitor

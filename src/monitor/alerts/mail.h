@@ -10,7 +10,7 @@
 namespace redomirror::monitor {
 
 // Logs the server's reply, and each recipient that it refuses. Throws Error if it reaches nobody.
-void send_mail(const MailConfig& mail, const Alert& alert, const std::string& text,
+void send_mail(const MailConfig& mail, const Alert& alert, const std::string& english,
                const std::stop_token& stop);
 
 }  // namespace redomirror::monitor

@@ -15,7 +15,7 @@ void throw_bad_value(std::string_view type, Bytes stored, std::string_view why) 
       fmt::format("bytes {}{} are not a valid {}: {}", confidential(to_hex(shown)),
                   shown.size() < stored.size() ? "..." : "", type, why),
       "check that the dictionary matches the table at this SCN; if the source really holds these "
-      "bytes, mend the row there or exclude the column");
+      "bytes, fix the row there or exclude the column");
 }
 
 }  // namespace redomirror

@@ -70,7 +70,7 @@ const char* remedy_for(KafkaCode code) {
       return "raise max.message.bytes on the topic, and message.max.bytes in the target's URL";
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
       return "give the table another name with target_table, or delete the topic that is in the way";
-    default: return "mend that on the cluster or in the target's URL: see docs/kafka.md";
+    default: return "fix that on the cluster or in the target's URL: see docs/kafka.md";
   }
 }
 
@@ -164,7 +164,7 @@ KafkaHandle::KafkaHandle(const KafkaSettings& settings, Role role, const std::at
   handle_ = rd_kafka_new(role == Role::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, configuration.get(),
                          why.data(), why.size());
   if (handle_ == nullptr)
-    throw UsageError(settings.description(), why.data(), "mend the settings in the target's URL");
+    throw UsageError(settings.description(), why.data(), "fix the settings in the target's URL");
   static_cast<void>(configuration.release());  // The handle owns it now.
 }
 

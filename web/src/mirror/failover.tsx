@@ -92,7 +92,7 @@ function Takeover({ server, mirror, operation }: MirrorProps & { operation: "pro
         />
       )}
       <Check name="keep_helpers" label={t("Leave the helper columns and indexes for later")} />
-      <Check name="force" label={t("Force it: also with tables out of step or redo missing, and past steps that fail")} />
+      <Check name="force" label={t("{0}: {1}", t("Force it"), t("also with tables out of step or redo missing, and past steps that fail"))} />
     </Action>
   );
 }

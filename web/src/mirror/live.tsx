@@ -1,13 +1,13 @@
 // The pipeline with its backlogs, and the charts.
 import { useState } from "preact/hooks";
 import { useOperation } from "../api";
-import { bytes, compact, count, duration, durationIfKnown, none } from "../format";
+import { bytes, compact, count, duration, durationIfKnown, moment, none } from "../format";
 import { t, type Text } from "../language";
-import type { FeedStatus, JournalStatus } from "../operations";
+import type { FeedStatus, JournalStatus, LogStatus } from "../operations";
 import { applyState, captureState, hasTakenOver, isLocked, lagOf, mirroredTables, targetTrouble } from "../status";
 import { Chart } from "../ui/chart";
 import { Icon, type IconName } from "../ui/icon";
-import { Await, Card, Figure, State, type Parent } from "../ui/parts";
+import { Await, Card, Figure, State, Table, type Column, type Parent } from "../ui/parts";
 import type { MirrorProps } from "./props";
 
 const notableLagMs = 10_000;
@@ -128,6 +128,28 @@ function Charts({ server, mirror }: MirrorProps) {
   );
 }
 
+const logColumns: Column<LogStatus>[] = [
+  ["Redo thread", (log) => log.thread],
+  ["Reading sequence", (log) => log.sequence, "number"],
+  ["Block", (log) => count(log.block), "number"],
+  ["Keep archives from sequence", (log) => log.oldest_needed_sequence, "number"],
+];
+
+function Safeguards({ mirror, agent }: MirrorProps & { agent: FeedStatus }) {
+  const newestSnapshot = Math.max(0, ...Object.values(agent.snapshots).map((run) => run.finished_ms));
+  return (
+    <div class="halves">
+      <Card title={t("Redo logs")} tools={<small>{agent.link.connected ? agent.reported?.waiting_for : t("As the agent last reported")}</small>}>
+        <Table rows={agent.reported?.logs ?? []} columns={logColumns} empty="Nothing yet." />
+      </Card>
+      <Card title={t("Last completed")}>
+        <p>{t("{0}: {1}", t("Comparison"), moment(mirror.verified.finished_ms))}</p>
+        <p>{t("{0}: {1}", t("Snapshots"), moment(newestSnapshot))}</p>
+      </Card>
+    </div>
+  );
+}
+
 export function Live(props: MirrorProps & { agent: FeedStatus }) {
   const { mirror } = props;
   const { at_risk_ms, catch_up_ms } = mirror.diagnosis;
@@ -144,6 +166,7 @@ export function Live(props: MirrorProps & { agent: FeedStatus }) {
         <Pipeline {...props} />
       </Card>
       <Charts {...props} />
+      {!hasTakenOver(mirror) && <Safeguards {...props} />}
     </>
   );
 }

@@ -1,8 +1,8 @@
-import { change, isAdmin, useOperation, type Params } from "../api";
+import { change, isAdmin, placed, useOperation, type Params } from "../api";
 import { serverTitle } from "../fleet";
 import { t, term, type Text } from "../language";
 import type { FeedStatus } from "../operations";
-import type { Route } from "../route";
+import { linkTo, type Route } from "../route";
 import { findingsOf, hasTakenOver, headline, isConsistent, toneOf, type Tone } from "../status";
 import { Action, Field } from "../ui/dialog";
 import { Await, Callout, Empty, Remedy, State, Tabs } from "../ui/parts";
@@ -12,6 +12,7 @@ import { Live } from "./live";
 import type { MirrorProps } from "./props";
 import { Replacements } from "./replacements";
 import { Restore } from "./restore";
+import { Schema } from "./schema";
 import { Settings } from "./settings";
 import { Snapshots } from "./snapshots";
 import { Tables, Transactions } from "./tables";
@@ -20,6 +21,7 @@ import { Verify } from "./verify";
 const tabs: [string, Text][] = [
   ["", "Live"],
   ["tables", "Tables"],
+  ["schema", "Schema"],
   ["transactions", "Transactions and DDL"],
   ["verify", "Verify"],
   ["snapshots", "Snapshots"],
@@ -33,7 +35,7 @@ function Resolve({ server, mirror }: MirrorProps) {
   const stoppedOn = mirror.state === "stopped" ? mirror.current_transaction : null;
   if (!stoppedOn) return null;
   const skip = (params: Params<"skip">) => change(server, "skip", { mirror: mirror.name, ...params });
-  const cause = mirror.alarms.map((alarm) => <code>{`${alarm.where}: ${alarm.problem}`}</code>);
+  const cause = mirror.alarms.map((alarm) => <code>{placed(alarm)}</code>);
   if (stoppedOn.failed_ddl_scn) {
     return (
       <Action label={t("Skip or replace the DDL")} look="danger" run={({ replacement }) => skip(replacement?.trim() ? { replacement } : {})}>
@@ -46,7 +48,7 @@ function Resolve({ server, mirror }: MirrorProps) {
     <Action label={t("Skip the transaction")} look="danger" run={() => skip({ xid: stoppedOn.xid })}>
       {cause}
       <p>{t("All of transaction {0}, committed at SCN {1}, is passed over. Its tables will differ from the source.", stoppedOn.xid, stoppedOn.scn)}</p>
-      <small>{t("To keep it, mend the row on the target and try again, or let conflicts overwrite under Settings.")}</small>
+      <small>{t("To keep it, fix the row on the target and try again, or let conflicts overwrite under Settings.")}</small>
     </Action>
   );
 }
@@ -70,7 +72,8 @@ function Controls(props: MirrorProps) {
   );
 }
 
-function Findings({ mirror }: MirrorProps) {
+function Findings({ mirror, route }: MirrorProps & { route: Route }) {
+  const links = new Map(tabs.map(([tab, title]) => [t(title), linkTo({ ...route, tab })]));
   const findings = findingsOf(mirror);
   return (
     <section class="stack" aria-label={t("Diagnosis")}>
@@ -90,7 +93,7 @@ function Findings({ mirror }: MirrorProps) {
           </ul>
           {finding.remedy && (
             <p>
-              <b>{t("Remedy")}</b> <Remedy text={finding.remedy} />
+              <b>{t("Remedy")}</b> <Remedy text={finding.remedy} links={links} />
             </p>
           )}
         </Callout>
@@ -111,11 +114,12 @@ function Details({ route, ...props }: MirrorProps & { route: Route; agent: FeedS
         </small>
         <Controls {...props} />
       </div>
-      <Findings {...props} />
+      <Findings {...props} route={route} />
       {isAdmin() && mirror.state === "stopped" && route.tab !== "transactions" && <Replacements server={server} mirror={mirror} onlyPending />}
-      <Tabs route={route} tabs={tabs} />
+      <Tabs route={route} tabs={tabs.filter(([tab]) => tab !== "schema" || isAdmin())} />
       {route.tab === "" && <Live {...props} />}
       {route.tab === "tables" && <Tables {...props} />}
+      {route.tab === "schema" && <Schema {...props} />}
       {route.tab === "transactions" && <Transactions {...props} />}
       {route.tab === "transactions" && isAdmin() && <Replacements server={server} mirror={mirror} onlyPending={false} />}
       {route.tab === "verify" && <Verify {...props} />}

@@ -1,7 +1,7 @@
 // The points in time that can be restored, and restoring one into another database.
 import { useState } from "preact/hooks";
 import { change, read, useOperation } from "../api";
-import { inPageZone, lines, moment, typedTime } from "../format";
+import { lines, moment, typedTime } from "../format";
 import { t } from "../language";
 import type { RestoreRange } from "../operations";
 import { Action, Check, Field, type FormValues } from "../ui/dialog";
@@ -48,13 +48,13 @@ function PointFields({ newest }: { newest: RestoreRange }) {
 
 /** The children are the fields that give the point. */
 function StartRestore({ server, mirror, label, look, children }: MirrorProps & Parent & { label: string; look?: "primary" }) {
-  const paramsOf = ({ target, to_scn, to_time, before_xid, add, tables = "" }: FormValues) => ({ mirror: mirror.name, target, to_scn, to_time: to_time && typedTime(to_time), before_xid, add: Boolean(add), tables: lines(tables) });
-  const review = async (form: FormValues) => <code>{inPageZone((await read(server, "restore", { ...paramsOf(form), dry_run: true })).message)}</code>;
+  const paramsOf = ({ target, to_scn, to_time, before_xid, add, tables = "", exclude = "" }: FormValues) => ({ mirror: mirror.name, target, to_scn, to_time: to_time && typedTime(to_time), before_xid, add: Boolean(add), tables: lines(tables), exclude: lines(exclude) });
+  const review = async (form: FormValues) => <code>{(await read(server, "restore", { ...paramsOf(form), dry_run: true })).message}</code>;
   const restore = async (form: FormValues) => {
     const { message } = await change(server, "restore", paramsOf(form));
     return (
       <Callout tone="good" title={t("Done")}>
-        <p>{inPageZone(message)}</p>
+        <p>{message}</p>
       </Callout>
     );
   };
@@ -63,7 +63,10 @@ function StartRestore({ server, mirror, label, look, children }: MirrorProps & P
       <p>{t("Rebuilds the tables as they were, in another database. The mirror goes on, and so does the restore if you close this.")}</p>
       {children}
       <Field label={t("Target")} name="target" required placeholder="sqlite:restored.db" hint={t("An empty database that is no mirror's target.")} />
-      <TablesField />
+      <div class="pairs">
+        <TablesField />
+        <Field label={t("Tables to leave out")} name="exclude" type="lines" />
+      </div>
       <Check label={t("Add them to the tables of an earlier restore")} name="add" />
     </Action>
   );
@@ -84,7 +87,7 @@ export function Restore(props: MirrorProps) {
         const newest = ranges.at(-1);
         return (
           <>
-            {warning && <Callout tone="warning" title={inPageZone(warning)} />}
+            {warning && <Callout tone="warning" title={warning} />}
             {running.map(({ id, target, progress }) => (
               <Callout key={id} tone="info" title={t("Restoring into {0}", target)}>
                 <span>{progress}</span>

@@ -1,10 +1,11 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { change, useOperation } from "../api";
 import { lines } from "../format";
 import { t, term, type Text } from "../language";
 import type { Message } from "../operations";
-import { Action, Field, type FormValues } from "../ui/dialog";
+import { Action, Check, Field, type FormValues } from "../ui/dialog";
 import { Await, Card, State } from "../ui/parts";
+import { previewFilter } from "./filter-preview";
 import type { MirrorProps } from "./props";
 import { limitText, periodsFrom, periodText, TimetableFields, type Period } from "./timetable";
 
@@ -39,9 +40,10 @@ interface RowProps<Value> {
   parse: (form: FormValues) => Value;
   /** Null hands the setting back to the file. */
   save: (value: Value | null) => Promise<Message>;
+  preview?: (value: Value | null) => Promise<VNode>;
 }
 
-function Row<Value>({ title, effect, setting, show, fields, parse, save }: RowProps<Value>) {
+function Row<Value>({ title, effect, setting, show, fields, parse, save, preview }: RowProps<Value>) {
   const inFile = setting?.file_value === undefined ? t("Unknown") : show(setting.file_value);
   const overridden = setting?.origin === "console";
   return (
@@ -54,12 +56,12 @@ function Row<Value>({ title, effect, setting, show, fields, parse, save }: RowPr
       <State name={overridden ? "from_the_console" : "from_the_file"} tone={overridden ? "info" : "muted"} />
       <div class="buttons">
         {overridden && (
-          <Action label={t("Use the file's")} look="quiet" run={() => save(null)}>
+          <Action label={t("Use the file's")} look="quiet" review={preview && (() => preview(null))} run={() => save(null)}>
             <code>{`${t(title)}: ${show(setting.value)} → ${inFile}`}</code>
             <p>{t(effect)}</p>
           </Action>
         )}
-        <Action label={t("Edit")} title={t("Save")} heading={t(title)} run={(form) => save(parse(form))}>
+        <Action label={t("Edit")} title={t("Save")} heading={t(title)} review={preview && ((form) => preview(parse(form)))} run={(form) => save(parse(form))}>
           {fields(setting?.value)}
           <p>{t(effect)}</p>
         </Action>
@@ -70,6 +72,7 @@ function Row<Value>({ title, effect, setting, show, fields, parse, save }: RowPr
 
 const textOf = (form: FormValues) => form.value?.trim() ?? "";
 type Saver = (key: string) => (value: unknown) => Promise<Message>;
+type Previewer = (key: string) => (value: unknown) => Promise<VNode>;
 
 const MirrorSettings = ({ settings, saver }: { settings: MirrorValues; saver: Saver }) => (
   <>
@@ -94,7 +97,7 @@ const MirrorSettings = ({ settings, saver }: { settings: MirrorValues; saver: Sa
   </>
 );
 
-const PatternsRow = (props: { title: Text; effect: Text; ifEmpty: Text; setting?: Setting<string[]>; save: ReturnType<Saver> }) => (
+const PatternsRow = (props: { title: Text; effect: Text; ifEmpty: Text; setting?: Setting<string[]>; save: ReturnType<Saver>; preview: ReturnType<Previewer> }) => (
   <Row
     {...props}
     show={(patterns) => patterns.join("\n") || t(props.ifEmpty)}
@@ -103,7 +106,7 @@ const PatternsRow = (props: { title: Text; effect: Text; ifEmpty: Text; setting?
   />
 );
 
-const AgentSettings = ({ settings, saver }: { settings: AgentValues; saver: Saver }) => (
+const AgentSettings = ({ settings, saver, previewer }: { settings: AgentValues; saver: Saver; previewer: Previewer }) => (
   <>
     <PatternsRow
       title="Include"
@@ -111,6 +114,7 @@ const AgentSettings = ({ settings, saver }: { settings: AgentValues; saver: Save
       ifEmpty="Every replicated schema"
       setting={settings.include}
       save={saver("include")}
+      preview={previewer("include")}
     />
     <PatternsRow
       title="Exclude"
@@ -118,6 +122,7 @@ const AgentSettings = ({ settings, saver }: { settings: AgentValues; saver: Save
       ifEmpty="None"
       setting={settings.exclude}
       save={saver("exclude")}
+      preview={previewer("exclude")}
     />
     <Row
       title="Channels"
@@ -163,6 +168,13 @@ function Removal({ server, mirror }: MirrorProps) {
   );
 }
 
+const Rejoin = ({ server, mirror }: MirrorProps) => (
+  <Action label={t("Rejoin")} look="danger" run={(form) => change(server, "rejoin", { agent: mirror.agent, force: "force" in form })}>
+    <p>{t("Only for an agent that has lost its state folder. The journal of {0} is set aside for all its mirrors, and the agent may start a new stream. Earlier times can then no longer be restored.", mirror.agent)}</p>
+    <Check name="force" label={t("{0}: {1}", t("Force it"), t("also while the agent is sending, or a mirror has not applied all of the journal"))} />
+  </Action>
+);
+
 export function Settings(props: MirrorProps) {
   const { server, mirror } = props;
   const saveForMirror: Saver = (key) => (value) => change(server, "configure_mirror", { mirror: mirror.name, settings: { [key]: value } });
@@ -176,9 +188,9 @@ export function Settings(props: MirrorProps) {
           </Card>
           <Card
             title={t("Agent {0}", mirror.agent)}
-            tools={<><small>{agent.error}</small><State name={agent.delivered ? "the_agent_has_these" : "waiting_for_the_agent"} tone={agent.delivered ? "good" : "warning"} /></>}
+            tools={<><small>{agent.error}</small><State name={agent.delivered ? "the_agent_has_these" : "waiting_for_the_agent"} tone={agent.delivered ? "good" : "warning"} /><Rejoin {...props} /></>}
           >
-            <AgentSettings settings={agent.settings} saver={saveForAgent} />
+            <AgentSettings settings={agent.settings} saver={saveForAgent} previewer={(key) => (value) => previewFilter(server, mirror.agent, { [key]: value })} />
           </Card>
         </>
       )}

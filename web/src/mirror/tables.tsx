@@ -1,12 +1,13 @@
 import { useState } from "preact/hooks";
 import { change, isAdmin } from "../api";
 import { bytes, count, duration, moment } from "../format";
-import { t } from "../language";
+import { t, term } from "../language";
 import type { Diagnosis, FeedStatus, FetchedTable, MirrorStatus, TableStatus, TransactionStatus } from "../operations";
 import { hasTakenOver } from "../status";
 import { Action } from "../ui/dialog";
-import { Card, matching, Search, State, Table, type Column } from "../ui/parts";
+import { Card, Search, State, Table, type Column } from "../ui/parts";
 import { Preview } from "../ui/preview";
+import { wordOf } from "../wording";
 import { Conflicts } from "./conflicts";
 import type { MirrorProps } from "./props";
 
@@ -29,6 +30,13 @@ const Names = ({ table }: { table: TableStatus }) => (
   </>
 );
 
+/** It goes by the fields, since drawing 10,000 rows to search them would take too long. */
+function isFound(table: TableStatus, words: string[]): boolean {
+  const renamed = table.renamed_columns.map(({ column, target_name }) => `${column} ${target_name}`);
+  const text = [fullName(table), table.target_name, term(table.state), table.reason, ...table.rules, ...renamed].join(" ").toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
 const rank = ({ state }: TableStatus) => ["in_step", "left_behind"].indexOf(state);
 
 const tableColumns: Column<TableStatus>[] = [
@@ -41,7 +49,7 @@ const tableColumns: Column<TableStatus>[] = [
 ];
 
 const setAsideColumns: Column<MirrorStatus["set_aside"][number]>[] = [
-  ["Object", (aside) => `${aside.kind} ${aside.name}`, "code"],
+  ["Object", (aside) => `${wordOf(aside.kind)} ${aside.name}`, "code"],
   ["Table", (aside) => aside.table, "code"],
   ["Reason", (aside) => aside.reason],
 ];
@@ -75,12 +83,13 @@ export function Tables({ server, mirror, agent }: MirrorProps & { agent: FeedSta
   const fetched = agent.reported?.fetched ?? [];
   const reloadColumn: Column<TableStatus> = ["", (table) => !hasTakenOver(mirror) && table.state !== "left_behind" && <Reload server={server} mirror={mirror} table={table} />, "tools"];
   const [sought, seek] = useState("");
+  const words = sought.split(/\s+/).filter(Boolean);
   const troubleFirst = (left: TableStatus, right: TableStatus) => rank(left) - rank(right);
-  const tables = matching(mirror.tables, tableColumns, sought, (table) => table.target_name).sort(troubleFirst);
+  const tables = mirror.tables.filter((table) => words.length === 0 || isFound(table, words)).sort(troubleFirst);
   return (
     <>
       <Card title={t("Changes since the server started")} tools={<Search onSearch={seek} />}>
-        <Table rows={tables} columns={[...tableColumns, reloadColumn]} keyOf={fullName} empty={sought ? "Nothing matches." : "The tables appear once the agent has connected."} />
+        <Table key={sought} rows={tables} columns={[...tableColumns, reloadColumn]} keyOf={fullName} empty={sought ? "Nothing matches." : "The tables appear once the agent has connected."} />
       </Card>
       {mirror.set_aside[0] && (
         <Card title={t("Set aside on the target")} tools={<small>{t("Their definitions are saved in {0}", mirror.set_aside[0].saved_in)}</small>}>

@@ -7,10 +7,12 @@ import type { FeedStatus, MirrorStatus, ServerReport } from "../operations";
 import { linkTo } from "../route";
 import { captureState, findingsOf, hasTakenOver, headline, lagOf, toneOf } from "../status";
 import { Chart } from "../ui/chart";
-import { Await, Card, Figure, Heading, State, Table, type Column } from "../ui/parts";
+import { Await, Card, Figure, Empty, Heading, Search, State, Table, usePage, type Column } from "../ui/parts";
 import { AddMirror } from "./add-mirror";
 
 const cardHistorySeconds = 900;
+const cardsAtOnce = 12;
+const gravestFirst = ["critical", "warning", "good"];
 
 function Summary({ statuses }: { statuses: Loaded<ServerReport>[] }) {
   const answering = statuses.flatMap(({ data, error }) => (data && !error ? [data] : []));
@@ -69,6 +71,26 @@ function MirrorCard({ server, mirror }: { server: string; mirror: MirrorStatus }
   );
 }
 
+/** Each card asks for its own history, so only a page of them is shown. Those in trouble then come first. */
+function MirrorCards({ server, mirrors }: { server: string; mirrors: MirrorStatus[] }) {
+  const [sought, seek] = useState("");
+  const areMany = mirrors.length > cardsAtOnce;
+  const found = mirrors.filter(({ name, agent, target }) => !areMany || `${name} ${agent} ${target}`.toLowerCase().includes(sought.trim()));
+  const ranked = found.map((mirror) => ({ mirror, rank: areMany ? gravestFirst.indexOf(toneOf(mirror)) : 0 }));
+  const [shown, pager] = usePage(ranked.sort((left, right) => left.rank - right.rank), cardsAtOnce);
+  return (
+    <>
+      {areMany && <div class="buttons"><Search onSearch={seek} />{pager}</div>}
+      {areMany && found.length === 0 && <Empty>{t("Nothing matches.")}</Empty>}
+      <div class="mirrors">
+        {shown.map(({ mirror }) => (
+          <MirrorCard key={mirror.name} server={server} mirror={mirror} />
+        ))}
+      </div>
+    </>
+  );
+}
+
 const agentColumns: Column<FeedStatus>[] = [
   ["Agent", (agent) => <><b>{agent.name}</b> {agent.alarms.filter(({ kind }) => kind !== "link_down").map(({ kind }) => <State name={kind} tone="critical" />)}</>],
   ["Link", (agent) => <State name={agent.link.connected ? "connected" : "disconnected"} />],
@@ -96,11 +118,7 @@ function ServerSection({ server, report }: { server: string; report: (loaded: Lo
       <Await loaded={loaded}>
         {(status) => (
           <>
-            <div class="mirrors">
-              {status.mirrors.map((mirror) => (
-                <MirrorCard key={mirror.name} server={server} mirror={mirror} />
-              ))}
-            </div>
+            <MirrorCards server={server} mirrors={status.mirrors} />
             <Card title={t("Agents")}>
               <Table rows={status.agents} columns={agentColumns} empty="Nothing yet." />
             </Card>

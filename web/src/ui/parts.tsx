@@ -1,6 +1,7 @@
 import { isValidElement, toChildArray, type ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { refresh, type ApiError, type Loaded } from "../api";
+import { count } from "../format";
 import { t, term, type Text } from "../language";
 import { linkTo, type Route } from "../route";
 import type { Tone } from "../status";
@@ -11,9 +12,9 @@ export interface Parent {
 }
 
 const tonesOfStates: Partial<Record<Tone, string[]>> = {
-  good: ["applying", "idle", "capturing", "connected", "in_step", "done", "allowed", "equal", "repaired", "ready", "promoted"],
-  info: ["running", "delaying", "starting", "changing", "loading", "admin"],
-  warning: ["paused", "waiting", "retrying", "diverged", "unknown", "interrupted", "warning", "incomplete", "partly_compared", "lock", "cancelled", "skipped"],
+  good: ["applying", "idle", "capturing", "connected", "in_step", "done", "allowed", "equal", "repaired", "ready", "promoted", "present"],
+  info: ["running", "delaying", "starting", "changing", "loading", "admin", "at_promotion"],
+  warning: ["paused", "waiting", "retrying", "diverged", "unknown", "interrupted", "warning", "incomplete", "partly_compared", "lock", "cancelled", "skipped", "lacking"],
   critical: ["stopped", "stalled", "disconnected", "out_of_step", "failed", "refused", "error", "unreachable", "different", "not_ready", "promoting", "target_silent", "target_down"],
 };
 
@@ -42,8 +43,14 @@ export function Callout({ tone, title, children }: Parent & { tone: Tone; title:
   );
 }
 
-/** The server writes commands in backquotes. */
-export const Remedy = ({ text }: { text: string }) => <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <kbd>{part}</kbd> : part))}</>;
+/** The server writes commands in backquotes. A name in quotation marks that `links` has becomes a link. */
+export function Remedy({ text, links }: { text: string; links?: Map<string, string> }) {
+  const shown = (part: string) => {
+    const href = links?.get(part.slice(1, -1));
+    return part.startsWith("`") ? <kbd>{part.slice(1, -1)}</kbd> : href ? <a href={href}>{part}</a> : part;
+  };
+  return <>{text.split(/(`[^`]+`|“[^”]+”)/).map((part, index) => (index % 2 ? shown(part) : part))}</>;
+}
 
 export const Problem = ({ error, children }: Parent & { error: ApiError }) => (
   <div role="alert">
@@ -130,10 +137,29 @@ export function matching<Row>(rows: Row[], columns: Column<Row>[], sought: strin
 
 const rowsAtOnce = 50;
 
+/** One page of the items, and the buttons that turn it. */
+export function usePage<Item>(items: Item[], size: number): [Item[], ComponentChildren] {
+  const [wanted, turnTo] = useState(0);
+  const last = Math.max(0, Math.ceil(items.length / size) - 1);
+  const page = Math.min(wanted, last);
+  const turn = (label: Text, to: number) => (
+    <button type="button" class="quiet" disabled={to < 0 || to > last || to === page} onClick={() => turnTo(to)}>
+      {t(label)}
+    </button>
+  );
+  const pager = last > 0 && (
+    <div class="buttons pager">
+      <small>{t("{0}–{1} of {2}", count(page * size + 1), count(Math.min(items.length, (page + 1) * size)), count(items.length))}</small>
+      {turn("First", 0)} {turn("Previous", page - 1)} {turn("Next", page + 1)} {turn("Last", last)}
+    </div>
+  );
+  return [items.slice(page * size, (page + 1) * size), pager];
+}
+
 /** With `keyOf`, a dialog in a row stays with that row when the rows change. */
 export function Table<Row>(props: { rows: Row[]; columns: Column<Row>[]; empty: Text; keyOf?: (row: Row) => string }) {
   const { rows, columns, empty, keyOf } = props;
-  const [shown, show] = useState(rowsAtOnce);
+  const [shown, pager] = usePage(rows, rowsAtOnce);
   if (rows.length === 0) return <Empty>{t(empty)}</Empty>;
   return (
     <div class="scroll">
@@ -148,7 +174,7 @@ export function Table<Row>(props: { rows: Row[]; columns: Column<Row>[]; empty: 
           </tr>
         </thead>
         <tbody>
-          {rows.slice(0, shown).map((row) => (
+          {shown.map((row) => (
             <tr key={keyOf?.(row)}>
               {columns.map(([title, cell, look]) => (
                 <td class={look} data-title={title ? t(title) : undefined}>{cell(row)}</td>
@@ -157,11 +183,7 @@ export function Table<Row>(props: { rows: Row[]; columns: Column<Row>[]; empty: 
           ))}
         </tbody>
       </table>
-      {rows.length > shown && (
-        <button type="button" class="quiet" onClick={() => show(shown * 4)}>
-          {t("Show more ({0})", rows.length - shown)}
-        </button>
-      )}
+      {pager}
     </div>
   );
 }

@@ -1,0 +1,229 @@
+// A visit in Chinese, which meets every diagnosis and looks for English on every page.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Locator } from "playwright-core";
+import causes from "../../src/wording/texts/causes.json";
+import type { Finding, ServerReport } from "../src/operations";
+import { englishIn, password, visitConsole, type Steps, type Visit } from "./visit";
+
+type Cause = keyof typeof causes;
+
+const databaseErrors = ["ORA-12541: TNS:no listener", "database is locked"];
+const met = new Set<string>();
+const tabs = ["实时", "表", "模式对象", "事务与 DDL", "比对", "快照", "查找与撤销", "恢复", "容灾切换", "设置"];
+
+async function assertChinese(part: Locator): Promise<void> {
+  const text = await part.evaluate((element) => {
+    const copy = element.cloneNode(true) as Element;
+    copy.querySelectorAll("kbd, code").forEach((command) => command.remove());
+    copy.querySelectorAll("*").forEach((child) => child.append("\n"));
+    return copy.textContent ?? "";
+  });
+  assert.deepEqual(englishIn(databaseErrors.reduce((rest, error) => rest.replaceAll(error, ""), text)), []);
+}
+
+async function meet(visit: Visit, cause: Cause): Promise<void> {
+  await visit.region("诊断").locator("strong").getByText(causes[cause], { exact: true }).first().waitFor();
+  await assertChinese(visit.region("诊断"));
+  met.add(cause);
+}
+
+const api = (visit: Visit, words: string) => visit.deployment.run(`api ${words} --config server.toml`);
+const goTo = (visit: Visit, place: string) => visit.page.goto(`${visit.deployment.url}#/${place}`);
+
+/** Shows each page once it has loaded. */
+async function tour(visit: Visit, look: (name: string) => Promise<void>): Promise<void> {
+  const places = ["", "activity", "activity?tab=jobs", "activity?tab=audit", "servers", "access"];
+  places.push(...["", "tables", "schema", "transactions", "verify", "snapshots", "history", "restore", "failover", "settings"].map((tab) => `mirror?name=bank&tab=${tab}`));
+  for (const place of places) {
+    await goTo(visit, place);
+    await visit.page.evaluate(() => new Promise(requestAnimationFrame));
+    await visit.page.waitForFunction(() => document.querySelector("main .card") && !document.querySelector("main .spinner"));
+    await look(place || "overview");
+  }
+}
+
+/** The console words the answers of a server that it manages, as it does its own. */
+async function withOtherServer(visit: Visit, report: ServerReport, use: () => Promise<void>): Promise<void> {
+  const other = createServer((request, response) => {
+    const isStatus = request.url?.endsWith("/status");
+    response.end(JSON.stringify(isStatus ? report : { time_ms: [], lag_ms: [], rows_per_second: [], link_bytes_per_second: [] }));
+  }).listen(0, "127.0.0.1");
+  try {
+    await once(other, "listening");
+    await goTo(visit, "servers");
+    await visit.press("添加服务器");
+    await visit.submit({ 名称: "staged", 地址: `http://127.0.0.1:${(other.address() as AddressInfo).port}`, "API 令牌": "staged" });
+    await visit.sees("已添加服务器 staged");
+    await use();
+  } finally {
+    other.closeAllConnections();
+    other.close();
+  }
+  api(visit, "remove_server name=staged");
+}
+
+const steps: Steps = {
+  async "errors are in Chinese before anyone is signed in"(visit) {
+    await visit.submit({ 名称: "mei", 密码: "a wrong guess" }, visit.page.locator("form.sign-in"));
+    await visit.sees("用户名或密码错误");
+    await visit.sees("控制台无法执行该命令");
+    await visit.submit({ 名称: "mei", 密码: password }, visit.page.locator("form.sign-in"));
+    await visit.follow("bank");
+    for (const name of tabs) await visit.page.getByRole("link", { name, exact: true }).waitFor();
+    await meet(visit, "Disk filling");
+    await meet(visit, "Setting unused");
+  },
+
+  async "a remedy names the button, and leads to its tab"(visit) {
+    api(visit, "pause");
+    await meet(visit, "Paused");
+    await visit.sees("请点击“继续”", visit.region("诊断"));
+    await visit.press("继续");
+    api(visit, 'configure_mirror settings:={"delay":"1h"}');
+    await meet(visit, "Delayed");
+    await visit.region("诊断").getByRole("link", { name: "“设置”" }).click();
+    await visit.press("编辑", visit.setting("延迟应用"));
+    await visit.submit({ 延迟应用: "it is paused" });
+    await visit.sees("“it is paused”不是有效的时长", visit.dialog());
+    await visit.submit({ 延迟应用: "0" });
+    await visit.sees("镜像 bank：设置已生效");
+  },
+
+  async "an edit of the filter shows what would join and leave, and changes nothing until it is saved"(visit) {
+    const edit = async (setting: string, patterns: string) => {
+      await visit.press("编辑", visit.setting(setting));
+      await visit.submit({ [setting]: patterns });
+    };
+    await edit("排除", "BANK.EVENTS\nBANK.TRANSFERS.BOOKED");
+    await visit.sees(/^将移出 1 张表BANK.EVENTS$/, visit.dialog());
+    await visit.sees(/^将移出 1 列BANK.TRANSFERS.BOOKED$/, visit.dialog());
+    await visit.picture("filter preview");
+    assert.doesNotMatch(api(visit, "settings"), /EVENTS/);
+    await visit.press("上一步");
+    await visit.submit({ 排除: "BANK.TRANSFERS.BOKED" });
+    await visit.sees("此过滤规则会导致捕获停止", visit.dialog());
+    await assertChinese(visit.dialog());
+    await visit.press("取消");
+    await edit("包含", "BANK.ACCOUNTS\nBANK.TRANSFERS\nBANK.NOPE");
+    await visit.sees("名称模式“BANK.NOPE”", visit.dialog());
+    await visit.submit({});
+    await meet(visit, "Filter unmatched");
+    await edit("包含", "BANK.*");
+    await visit.sees(/^将加入 \d+ 张表.*BANK.EVENTS/s, visit.dialog());
+    await visit.press("取消");
+    api(visit, 'configure_agent settings:={"include":["BANK.ACCOUNTS","BANK.TRANSFERS","HR.*"]}');
+    await meet(visit, "Schema missing");
+  },
+
+  async "a lock, a difference and a conflict on the target"(visit) {
+    visit.deployment.lockTarget();
+    await meet(visit, "Lock");
+    await visit.deployment.kill("lock");
+    api(visit, "snapshot.take");
+    visit.deployment.sql("mirror.db", `UPDATE "BANK.TRANSFERS" SET AMOUNT = '-1' WHERE ID = (SELECT min(ID) FROM "BANK.TRANSFERS")`);
+    api(visit, "verify.start");
+    await meet(visit, "Verify failed");
+    visit.deployment.sql("mirror.db", `INSERT INTO "BANK.TRANSFERS" (ID, BOOKED) SELECT last + value, '已暂停' FROM (SELECT max(ID + 0) last FROM "BANK.TRANSFERS"), generate_series(1, 20)`);
+    await meet(visit, "Apply stopped");
+    await visit.sees("点击“跳过该事务”", visit.region("诊断"));
+    await visit.picture("stopped");
+    api(visit, 'configure_mirror settings:={"on_conflict":"overwrite"}');
+    await meet(visit, "Table diverged");
+  },
+
+  async "no page has an English sentence"(visit) {
+    await tour(visit, () => assertChinese(visit.page.locator("main")));
+  },
+
+  async "the troubles that take too long to bring about are staged for the real diagnosis"(visit) {
+    const findings = JSON.parse(execFileSync("staged-findings", { encoding: "utf8" })) as Finding[];
+    const real = visit.deployment.status();
+    const mirrors = real.mirrors.map((mirror) => ({ ...mirror, diagnosis: { ...mirror.diagnosis, findings } }));
+    // Only a mirror that is green shows that it is idle.
+    const idle = mirrors.map((mirror) => ({ ...mirror, name: "idle", state: "promoted", alarms: [], diagnosis: { ...mirror.diagnosis, findings: findings.filter(({ cause }) => cause === "idle") } }));
+    await withOtherServer(visit, { ...real, mirrors: [...mirrors, ...idle] }, async () => {
+      await goTo(visit, "mirror?server=staged&name=bank");
+      await visit.sees("ORA-12541: TNS:no listener");
+      await visit.sees("应于 2026-03-08 09:00:00+08:00 执行的比对尚未完成");
+      await visit.picture("staged");
+      await assertChinese(visit.region("诊断"));
+      const titles = await visit.region("诊断").locator("strong").allInnerTexts();
+      for (const [cause, title] of Object.entries(causes)) if (titles.includes(title)) met.add(cause);
+      await goTo(visit, "mirror?server=staged&name=idle");
+      await meet(visit, "Idle");
+    });
+  },
+
+  async "pictures of every page, if they are wanted"(visit) {
+    for (const next of process.env.SCREENSHOTS ? ["深色主题", "English", "Light theme", "中文"] : []) {
+      const look = await visit.page.evaluate(() => `${document.documentElement.lang} ${document.documentElement.dataset.theme}`);
+      await tour(visit, (name) => visit.picture(`${look} ${name}`));
+      await visit.press(next);
+    }
+  },
+
+  async "50 mirrors and 10,000 tables are shown a page at a time"(visit) {
+    const real = visit.deployment.status();
+    const [bank] = real.mirrors;
+    const [table] = bank?.tables ?? [];
+    assert.ok(bank && table);
+    const tables = Array.from({ length: 10_000 }, (_item, index) => ({ ...table, name: `T${index}`, target_name: "", state: index === 9000 ? "diverged" : "in_step", reason: "" }));
+    const body = JSON.stringify({ ...real, mirrors: Array.from({ length: 50 }, (_item, index) => ({ ...bank, name: index ? `m${index}` : "bank", tables: index ? tables.slice(0, 200) : tables })) });
+    let polls = 0;
+    await visit.page.route("**/api/v1/status", (route) => route.fulfill({ body, contentType: "application/json" }).then(() => ++polls));
+    const profiler = await visit.page.context().newCDPSession(visit.page);
+    await profiler.send("Performance.enable", { timeDomain: "threadTicks" });
+    const busyMs = async () => 1000 * Number((await profiler.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration")?.value);
+    const measured = async (name: string, work: () => Promise<void>) => {
+      const [msBefore, pollsBefore] = [await busyMs(), polls];
+      await work();
+      console.log(`${name}: ${Math.round((await busyMs()) - msBefore)} ms of the page's thread, for ${polls - pollsBefore} answers of ${body.length} bytes`);
+    };
+    await measured("overview", async () => {
+      await goTo(visit, "");
+      await visit.sees("第 1–12 项，共 50 项");
+    });
+    assert.equal(await visit.page.locator(".card.mirror").count(), 12);
+    await visit.picture("many mirrors");
+    const rows = visit.region("服务器启动以来的变更").locator("tbody tr");
+    await measured("tables", async () => {
+      await goTo(visit, "mirror?name=bank&tab=tables");
+      await visit.sees("BANK.T9000", rows.first());
+    });
+    assert.equal(await rows.count(), 50);
+    await measured("last page", async () => {
+      await visit.press("末页");
+      await visit.sees("BANK.T9999", rows.last());
+    });
+    await measured("search", async () => {
+      await visit.page.getByRole("searchbox").fill("t777");
+      await visit.sees(/^BANK.T777$/, rows.first());
+    });
+    assert.equal(await rows.count(), 11);
+    await visit.page.unrouteAll({ behavior: "wait" });
+  },
+
+  async "a lost agent and a promotion, after which every cause has been met"(visit) {
+    await goTo(visit, "mirror?name=bank&tab=failover");
+    await visit.deployment.kill("agent");
+    await meet(visit, "Link down");
+    api(visit, "promote force=true");
+    await meet(visit, "Promoted");
+    // The diagnosis tells these alarms as "Archive missing" and "Disk filling".
+    assert.deepEqual(Object.keys(causes).filter((cause) => !met.has(cause)), ["Disk failed", "Journal full", "Log missing"]);
+  },
+};
+
+const settings = `
+[[mirror.table]]
+name = "BANK.NO_SUCH_TABLE"
+on_conflict = "skip"
+[alerts]
+least_free_disk = "100000TB"
+`;
+
+await visitConsole("the console in Chinese", "zh-CN", steps, settings);

@@ -97,6 +97,8 @@ void stage_alarms(Scene& scene) {
   scene.alarm(target_silent, {"the target", "it is silent: it has not answered for over 10 seconds", ""});
   scene.alarm(target_down, {"oracle://dr@db/DR", "ORA-12541: TNS:no listener",
                             "check that the database and its listener are up, and the network to them"});
+  scene.alarm(schema_missing,
+              {"schema HR", "not mirrored yet: its definitions are being read", "wait for that"});
   scene.alarm("filter_unconfirmed", {"", "the server has not confirmed the filter, so nothing is sent", ""});
   scene.alarm(restore_window_closed,
               {"", "the restore window is closed: a mistake made now could not be undone by `restore`", ""});

@@ -14,9 +14,10 @@ namespace {
 
 // Beyond these, what has not been recognised yet stays in English.
 constexpr int most_steps = 10'000;
-constexpr int deepest = 40;
+constexpr int deepest = 200;
 
 constexpr int most_line_breaks = 4;
+constexpr int most_parts_in_item = 6;  // Of a list. This keeps the time for a long one linear.
 
 bool is_plain_word(std::string_view text) {
   return text.size() > 1 && is_letter(text[0]) &&
@@ -105,19 +106,23 @@ class Recogniser {
     const std::string& next = pattern.literals[slot + 1];
     const bool is_last = slot + 1 == pattern.slots.size();
     if (rest.size() < next.size()) return;
+    int parts = 0;
     for (std::size_t end = is_last ? rest.size() - next.size() : rest.find(next);
          end != std::string_view::npos && ++steps_ < most_steps; end = rest.find(next, end + 1)) {
-      if (pattern.kind == "{} {}" && slot == 0 && !begins_pattern(rest.substr(end + 1))) continue;
+      if (pattern.kind == "{} {}" && slot == 0 && !divides_subject(rest, end)) continue;
       if (const Reading* value = read_value(pattern, slot, rest.substr(0, end))) {
         trial.values.push_back(value);
         fill(trial, rest.substr(end + next.size()), best);
         trial.values.pop_back();
       }
-      if (is_last) break;
+      if (is_last || (pattern.words == 0 && ++parts == most_parts_in_item)) break;
     }
   }
 
-  bool begins_pattern(std::string_view stretch) const {
+  // Whether the blank stands between a name and what is said of it.
+  bool divides_subject(std::string_view text, std::size_t blank) const {
+    if (blank == 0 || std::string_view(",:;").find(text[blank - 1]) != std::string_view::npos) return false;
+    const std::string_view stretch = text.substr(blank + 1);
     return std::ranges::any_of(patterns_, [&](const Pattern* pattern) {
       return pattern->words > 1 && !pattern->literals.front().empty() &&
              stretch.starts_with(pattern->literals.front());

@@ -23,6 +23,8 @@ TEST(Wording, TextsThatWerePutTogetherAreTakenApart) {
   EXPECT_EQ(in_chinese("APP.T and 3 more cannot follow the source"), "APP.T 及另外 3 个 无法跟随源库");
   EXPECT_EQ(in_chinese("/var/j: cannot write it: No space left on device"),
             "/var/j：无法写入：设备上没有剩余空间");
+  EXPECT_EQ(in_chinese("transaction 1.2.3 committed at SCN 8: the insert on the target collides with a row"),
+            "事务 1.2.3（提交于 SCN 8）：目标库上的 INSERT与已有的行冲突");
   EXPECT_EQ(in_chinese("the server's disk is nearly full"), "服务器的磁盘即将写满");
   EXPECT_EQ(
       in_chinese("redo thread 1, sequence 7: the log is missing, though sequence 8 is there (/a/8.arc)"),
@@ -76,6 +78,9 @@ TEST(Wording, LongTextsAreReadToTheirEndOrLeftWhole) {
     clauses += "; it is paused, and so on";
   }
   EXPECT_THAT(in_chinese(lines), testing::Not(HasSubstr("overwrite")));
+  std::string step = "give APP.T its not null ID";
+  for (int i = 0; i < 50; ++i) step += ", not null C" + std::to_string(i);
+  EXPECT_THAT(in_chinese(step), testing::Not(HasSubstr("null")));
   EXPECT_THAT(in_chinese(clauses), testing::EndsWith("and so on"));
 }
 

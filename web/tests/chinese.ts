@@ -7,23 +7,27 @@ import type { AddressInfo } from "node:net";
 import type { Locator } from "playwright-core";
 import causes from "../../src/wording/texts/causes.json";
 import type { Finding, ServerReport } from "../src/operations";
+import { eventually } from "./deployment";
 import { englishIn, password, visitConsole, type Steps, type Visit } from "./visit";
 
 type Cause = keyof typeof causes;
 
-const databaseErrors = ["ORA-12541: TNS:no listener", "database is locked"];
+/** Two errors of databases, and what this visit types. */
+const othersWords = ["ORA-12541: TNS:no listener", "database is locked", "it is paused"];
 const met = new Set<string>();
 const tabs = ["实时", "表", "模式对象", "事务与 DDL", "比对", "快照", "查找与撤销", "恢复", "容灾切换", "设置"];
 
-async function assertChinese(part: Locator): Promise<void> {
+async function englishOn(part: Locator): Promise<string[]> {
   const text = await part.evaluate((element) => {
     const copy = element.cloneNode(true) as Element;
     copy.querySelectorAll("kbd, code").forEach((command) => command.remove());
     copy.querySelectorAll("*").forEach((child) => child.append("\n"));
     return copy.textContent ?? "";
   });
-  assert.deepEqual(englishIn(databaseErrors.reduce((rest, error) => rest.replaceAll(error, ""), text)), []);
+  return englishIn(othersWords.reduce((rest, error) => rest.replaceAll(error, ""), text));
 }
+
+const assertChinese = async (part: Locator) => assert.deepEqual(await englishOn(part), []);
 
 async function meet(visit: Visit, cause: Cause): Promise<void> {
   await visit.region("诊断").locator("strong").getByText(causes[cause], { exact: true }).first().waitFor();
@@ -41,7 +45,7 @@ async function tour(visit: Visit, look: (name: string) => Promise<void>): Promis
   for (const place of places) {
     await goTo(visit, place);
     await visit.page.evaluate(() => new Promise(requestAnimationFrame));
-    await visit.page.waitForFunction(() => document.querySelector("main .card") && !document.querySelector("main .spinner"));
+    await eventually(() => visit.page.evaluate(() => document.querySelector("main .card") !== null && !document.querySelector("main .spinner")));
     await look(place || "overview");
   }
 }
@@ -115,8 +119,6 @@ const steps: Steps = {
     await edit("包含", "BANK.*");
     await visit.sees(/^将加入 \d+ 张表.*BANK.EVENTS/s, visit.dialog());
     await visit.press("取消");
-    api(visit, 'configure_agent settings:={"include":["BANK.ACCOUNTS","BANK.TRANSFERS","HR.*"]}');
-    await meet(visit, "Schema missing");
   },
 
   async "a lock, a difference and a conflict on the target"(visit) {
@@ -136,7 +138,9 @@ const steps: Steps = {
   },
 
   async "no page has an English sentence"(visit) {
-    await tour(visit, () => assertChinese(visit.page.locator("main")));
+    const found: string[] = [];
+    await tour(visit, async () => void found.push(...(await englishOn(visit.page.locator("main")))));
+    assert.deepEqual(found, []);
   },
 
   async "the troubles that take too long to bring about are staged for the real diagnosis"(visit) {
@@ -220,7 +224,7 @@ const steps: Steps = {
 
 const settings = `
 [[mirror.table]]
-name = "BANK.NO_SUCH_TABLE"
+match = "BANK.NO_SUCH_TABLE"
 on_conflict = "skip"
 [alerts]
 least_free_disk = "100000TB"

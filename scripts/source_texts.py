@@ -30,13 +30,17 @@ class Node:
     inside: list["Node"] = field(default_factory=list)
 
 
+def unescaped(literal: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), literal)
+
+
 def parse(source: str) -> list[Node]:
     levels: list[list[Node]] = [[]]
     line = 1
     for token in TOKEN.finditer(source):
         nodes, code = levels[-1], token["code"]
         quoted = token["string"] if token["string"] is not None else token["character"]
-        text = token["raw"] if quoted is None else re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), quoted)
+        text = token["raw"] if quoted is None else unescaped(quoted)
         if text is not None and nodes and nodes[-1].text is not None:
             nodes[-1].text += text
         elif text is not None:

@@ -386,7 +386,7 @@ export const chinese = {
   "The console cannot run that command: use a shell on the host.": "控制台无法执行该命令，请登录主机在命令行中执行。",
   "The exclusions in the agent's file always hold too. A newly excluded column loses its values on the target, while a table keeps its rows. What is no longer excluded has to be loaded.": "代理配置文件中的排除项始终有效。新排除的列在目标库中的值会被清空，新排除的表则保留现有数据。取消排除的表或列需要重新装载。",
   "The file says: {0}": "配置文件中为：{0}",
-  "The keys named here are in the configuration file: edit it on the host, and restart.": "上述配置项位于配置文件中，须在主机上修改并重启。",
+  "The settings named here are in the configuration file: edit it on the host, and restart.": "上述配置项位于配置文件中，须在主机上修改并重启。",
   "The mirror tries the source's own DDL again. SQL that has already run on the target is not undone.": "镜像将重新尝试源库原本的 DDL。已在目标库执行的 SQL 不会被撤销。",
   "The server does not answer": "服务器没有响应",
   "The source's schema on the target": "源库模式对象在目标库中的情况",

@@ -10,7 +10,7 @@ const files = import.meta.glob<Record<string, Entry>>("../../src/wording/texts/*
 const entries = new Map(Object.values(files).flatMap((file) => Object.entries(file)));
 
 const command = /`(redomirror|openssl|fuser)\b|scripts\/[\w-]+\.sql/;
-const fileKey = /\b(source|link|journal|console|verify)\.[a-z_]+|(?<!\w)\[\[?[a-z]|`(target|target_table|where)`|\b(keep_journal|journal_quota|state_dir|start_scn|\w+_columns?|on_unfit_value|position_name|target_table|mask_key_file)\b/;
+const fileKey = /\b(source|link|journal|console|verify)\.[a-z_]+|(?<!\w)\[\[?[a-z]|`(target|target_table|where)`|\b(keep_journal|journal_quota|state_dir|start_scn|\w+_columns?|on_unfit_value|position_name|target_table|mask_key_file)\b|the (rule|setting|target's URL)\b/;
 
 function patternOf(kind: string): string {
   const entry = entries.get(kind);
@@ -30,10 +30,12 @@ function joined(before: string, after: string): string {
   return wantedBlank.test(seam) ? `${before} ${after}` : before + after;
 }
 
+/** `patterns` collects the English of all that it uses. */
 function worded(wording: Wording, patterns: string[]): string {
   if (typeof wording === "string") return wording;
   const pattern = patternOf(wording.kind);
-  patterns.push(pattern);
+  const entry = entries.get(wording.kind);
+  patterns.push((typeof entry === "object" && entry.console_en) || wording.kind);
   const pieces = pattern.split(/\{(\d)(?::\w+)?\}/);
   const valueAt = (index: number) => {
     const value = wording.values[Number(pieces[index])] ?? "";
@@ -50,7 +52,7 @@ function say(wording: Wording, isRemedy: boolean): string {
   const patterns: string[] = [];
   const text = worded(wording, patterns);
   const needs = (what: RegExp) => isRemedy && patterns.some((pattern) => what.test(pattern));
-  const notes = [needs(command) && t("The console cannot run that command: use a shell on the host."), needs(fileKey) && t("The keys named here are in the configuration file: edit it on the host, and restart.")];
+  const notes = [needs(command) && t("The console cannot run that command: use a shell on the host."), needs(fileKey) && t("The settings named here are in the configuration file: edit it on the host, and restart.")];
   return [text, ...notes].filter(Boolean).join("\n");
 }
 

@@ -8,11 +8,11 @@ import { englishIn, password, visitConsole, type Steps } from "./visit";
 
 const markup = "<img src=x id=injected>";
 
-/** What the server found no kind for, in all its answers of this visit. */
+/** What the server found no kind for, in all its answers of this visit. What the visit types stays as it is. */
 const unworded = new Set<string>();
 
 function noteUnworded(part: unknown, isWording = false): void {
-  if (typeof part === "string" && isWording) englishIn(part).forEach((line) => unworded.add(line));
+  if (typeof part === "string" && isWording) englishIn(part.replaceAll(markup, "")).forEach((line) => unworded.add(line));
   if (typeof part !== "object" || part === null) return;
   for (const [key, value] of Object.entries(part)) {
     if (key !== "kind") noteUnworded(value, isWording || key === "wordings");

@@ -165,7 +165,7 @@ bool Applier::Engine::has_all_lobs(const RowChange& row) {
       {row.table->shared_from_this(), row.scn,
        fmt::format("column {}, rowid {}", row.table->columns[missing->column].name, to_string(row.rowid)),
        "redo does not hold the LOB's value: " + missing->lob().reason,
-       "mend that on the source, then reload the table; with source.url and baseline = true, the mirror "
+       "fix that on the source, then reload the table; with source.url and baseline = true, the mirror "
        "reloads it by itself",
        false, true});
   return false;

@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,11 +23,36 @@ namespace {
 
 constexpr std::string_view rowid_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-// A thread uses one connection at a time.
+struct Session {
+  sqlite3* database = nullptr;
+  std::string login;  // "CONNECT " and the connection string, for a fault to match.
+  redomirror::sim::LogService logs;
+};
+
+// By the handle of each connection and statement, since a connection may pass from thread to thread.
+struct Sessions {
+  std::mutex mutex;
+  std::map<SQLHANDLE, std::shared_ptr<Session>> by_handle;
+};
+
+// Never destroyed: a thread that waits for a silent source can outlive main().
+Sessions& sessions() {
+  static auto* const all = new Sessions;
+  return *all;
+}
+
+std::shared_ptr<Session> session_of(SQLHANDLE handle) {
+  const std::lock_guard lock(sessions().mutex);
+  return sessions().by_handle.at(handle);
+}
+
+void note_session(SQLHANDLE handle, std::shared_ptr<Session> of_handle) {
+  const std::lock_guard lock(sessions().mutex);
+  sessions().by_handle[handle] = std::move(of_handle);
+}
+
 thread_local bool is_connecting = false;
-thread_local sqlite3* connected = nullptr;
-thread_local std::array<char, 1024> login{};  // "CONNECT " and the connection string, for a fault to match.
-thread_local redomirror::sim::LogService log_service;
+thread_local Session* session = nullptr;                          // Of the call under way.
 thread_local std::vector<redomirror::sim::BoundParameter> bound;  // Of the latest statement that had any.
 
 template <class Function>
@@ -64,10 +91,11 @@ void raw_to_hex(sqlite3_context* context, int /*count*/, sqlite3_value** values)
   const std::string bytes = bytes_of(values[0]);
   if (bytes.size() > most_bytes)
     return sqlite3_result_error(context, "ORA-06502: raw variable length too long", -1);
-  std::string hex;
+  std::string hex(2 * bytes.size(), '0');
+  char* digit = hex.data();
   for (const char byte : bytes) {
-    hex += "0123456789ABCDEF"[static_cast<unsigned char>(byte) >> 4U];
-    hex += "0123456789ABCDEF"[static_cast<unsigned char>(byte) & 0xFU];
+    *digit++ = "0123456789ABCDEF"[static_cast<unsigned char>(byte) >> 4U];
+    *digit++ = "0123456789ABCDEF"[static_cast<unsigned char>(byte) & 0xFU];
   }
   give(context, hex);
 }
@@ -147,7 +175,7 @@ void replace_mark(sqlite3_context* context, sqlite3_value* value, char mark, con
 int add_functions(sqlite3* database, char** /*error*/, const void* /*api*/) {
   using Function = void (*)(sqlite3_context*, int, sqlite3_value**);
   if (!is_connecting) return SQLITE_OK;
-  connected = database;
+  session->database = database;
   const auto add = [&](const char* name, Function function) {
     sqlite3_create_function(database, name, -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr, function,
                             nullptr, nullptr);
@@ -268,7 +296,7 @@ Rewritten rewrite(std::string_view oracle) {
 std::string refusal(const Rewritten& statement) {
   for (const std::vector<std::string>& read : statement.reads) {
     std::string error =
-        first_value(connected,
+        first_value(session->database,
                     "SELECT CASE WHEN ?2 + 0 < (SELECT scn FROM _undo) THEN 'ORA-01555: snapshot too old' "
                     "WHEN NOT EXISTS (SELECT 1 FROM _tables WHERE name = ?1) THEN 'ORA-00942: table or view "
                     "does not exist' "
@@ -283,13 +311,13 @@ std::string refusal(const Rewritten& statement) {
 // Each session numbers the files in the archive destinations as it first sees them.
 void note_archives() {
   namespace fs = std::filesystem;
-  first_value(connected,
+  first_value(session->database,
               "CREATE TEMP TABLE IF NOT EXISTS V$ARCHIVED_LOG (RECID INTEGER PRIMARY KEY, NAME UNIQUE, "
               "STATUS DEFAULT 'A', DELETED DEFAULT 'NO', STANDBY_DEST DEFAULT 'NO')",
               {});
   for (int index = 0;; ++index) {
     const std::string place = first_value(
-        connected, "SELECT DESTINATION FROM V$ARCHIVE_DEST WHERE STATUS = 'VALID' LIMIT 1 OFFSET ?",
+        session->database, "SELECT DESTINATION FROM V$ARCHIVE_DEST WHERE STATUS = 'VALID' LIMIT 1 OFFSET ?",
         {std::to_string(index)});
     if (place.empty()) return;
     const std::string prefix = place.substr(0, place.find('/', 1));
@@ -299,15 +327,15 @@ void note_archives() {
     for (fs::recursive_directory_iterator file(place.substr(prefix.size()), failure), end;
          !failure && file != end; file.increment(failure)) {
       if (std::error_code vanished; file->is_regular_file(vanished))
-        first_value(connected, "INSERT OR IGNORE INTO V$ARCHIVED_LOG (NAME) VALUES (?)",
+        first_value(session->database, "INSERT OR IGNORE INTO V$ARCHIVED_LOG (NAME) VALUES (?)",
                     {prefix + file->path().string()});
     }
   }
 }
 
 std::string staged_fault(const std::string& oracle) {
-  return first_value(connected, "SELECT message FROM _faults WHERE ? LIKE pattern OR ? LIKE pattern",
-                     {oracle, login.data()});
+  return first_value(session->database, "SELECT message FROM _faults WHERE ? LIKE pattern OR ? LIKE pattern",
+                     {oracle, session->login});
 }
 
 SQLRETURN run_as_oracle(SQLHSTMT statement, const std::string& oracle) {
@@ -315,17 +343,17 @@ SQLRETURN run_as_oracle(SQLHSTMT statement, const std::string& oracle) {
     return of_sqlite_driver<decltype(SQLExecDirect)>("SQLExecDirect")(
         statement, reinterpret_cast<SQLCHAR*>(sql.data()), SQL_NTS);
   };
-  std::string lost = log_service.refusal(oracle);
+  std::string lost = session->logs.refusal(oracle);
   const bool reads_logs = redomirror::sim::LogService::reads_logs(oracle);
   if (lost.empty() && reads_logs) lost = staged_fault(oracle);
   const bool serves = lost.empty() && reads_logs;
   const auto serve = [] {
-    log_service.serve(bound, [](const std::string& name) {
-      return first_value(connected, "SELECT DIRECTORY_PATH FROM ALL_DIRECTORIES WHERE DIRECTORY_NAME = ?",
-                         {name});
+    session->logs.serve(bound, [](const std::string& name) {
+      return first_value(session->database,
+                         "SELECT DIRECTORY_PATH FROM ALL_DIRECTORIES WHERE DIRECTORY_NAME = ?", {name});
     });
   };
-  if (!(serves ? log_service.make_round_trip(oracle, bound, serve) : log_service.make_round_trip(oracle)))
+  if (!(serves ? session->logs.make_round_trip(oracle, bound, serve) : session->logs.make_round_trip(oracle)))
     lost = "ORA-03113: end-of-file on communication channel";
   if (lost.empty() && serves) return SQL_SUCCESS;
   if (!lost.empty()) return run("SELECT RAISE_ERROR('" + lost + "')");
@@ -337,6 +365,13 @@ SQLRETURN run_as_oracle(SQLHSTMT statement, const std::string& oracle) {
   return error.empty() ? status : run("SELECT RAISE_ERROR('" + error + "')");
 }
 
+SQLRETURN allocate(SQLSMALLINT kind, SQLHANDLE parent, SQLHANDLE* handle) {
+  static auto* const inner = of_sqlite_driver<decltype(SQLAllocHandle)>("SQLAllocHandle");
+  const SQLRETURN status = inner(kind, parent, handle);
+  if (kind == SQL_HANDLE_STMT && SQL_SUCCEEDED(status)) note_session(*handle, session_of(parent));
+  return status;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -346,14 +381,35 @@ SQLRETURN SQLDriverConnect(SQLHDBC connection, SQLHWND window, SQLCHAR* text, SQ
   dladdr(reinterpret_cast<void*>(add_functions), &self);
   dlopen(self.dli_fname, RTLD_NOW | RTLD_NODELETE);  // SQLite keeps a pointer into this library.
   sqlite3_auto_extension(reinterpret_cast<void (*)()>(add_functions));
-  std::snprintf(login.data(), login.size(), "CONNECT %.*s", size == SQL_NTS ? 1000 : size,
-                reinterpret_cast<const char*>(text));
-  log_service = redomirror::sim::LogService(login.data());
+  const auto* characters = reinterpret_cast<const char*>(text);
+  const std::string login =
+      "CONNECT " +
+      std::string(characters, size == SQL_NTS ? std::strlen(characters) : static_cast<std::size_t>(size));
+  note_session(connection,
+               std::make_shared<Session>(Session{nullptr, login, redomirror::sim::LogService(login)}));
+  session = session_of(connection).get();
   is_connecting = true;
   const SQLRETURN status = of_sqlite_driver<decltype(SQLDriverConnect)>("SQLDriverConnect")(
       connection, window, text, size, out, room, out_size, completion);
   is_connecting = false;
   return status;
+}
+
+SQLRETURN SQLAllocHandle(SQLSMALLINT kind, SQLHANDLE parent, SQLHANDLE* handle) {
+  return allocate(kind, parent, handle);
+}
+
+// unixODBC may prefer this older function.
+SQLRETURN SQLAllocStmt(SQLHDBC connection, SQLHSTMT* statement) {
+  return allocate(SQL_HANDLE_STMT, connection, statement);
+}
+
+SQLRETURN SQLFreeHandle(SQLSMALLINT kind, SQLHANDLE handle) {
+  static auto* const release = of_sqlite_driver<decltype(SQLFreeHandle)>("SQLFreeHandle");
+  std::unique_lock lock(sessions().mutex);
+  sessions().by_handle.erase(handle);
+  lock.unlock();
+  return release(kind, handle);
 }
 
 SQLRETURN SQLBindParameter(SQLHSTMT statement, SQLUSMALLINT number, SQLSMALLINT direction,
@@ -367,15 +423,16 @@ SQLRETURN SQLBindParameter(SQLHSTMT statement, SQLUSMALLINT number, SQLSMALLINT 
 }
 
 SQLRETURN SQLEndTran(SQLSMALLINT kind, SQLHANDLE handle, SQLSMALLINT how) {
-  log_service.make_round_trip("COMMIT");  // The next statement meets a broken line.
+  session_of(handle)->logs.make_round_trip("COMMIT");  // The next statement meets a broken line.
   return of_sqlite_driver<decltype(SQLEndTran)>("SQLEndTran")(kind, handle, how);
 }
 
 // The product sends its statements by the wide function alone.
 SQLRETURN SQLExecDirectW(SQLHSTMT statement, SQLWCHAR* text, SQLINTEGER size) {
+  session = session_of(statement).get();
   // SQLite does the conversion from UTF-16.
   sqlite3_stmt* echo = nullptr;
-  sqlite3_prepare_v2(connected, "SELECT ?", -1, &echo, nullptr);
+  sqlite3_prepare_v2(session->database, "SELECT ?", -1, &echo, nullptr);
   sqlite3_bind_text16(echo, 1, text, size == SQL_NTS ? -1 : 2 * size, nullptr);
   std::string narrow = sqlite3_step(echo) == SQLITE_ROW ? bytes_of(sqlite3_column_value(echo, 0)) : "";
   sqlite3_finalize(echo);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/field_codec.h"
+#include "model/shared_definition.h"
 #include "model/table_schema.h"
 
 namespace redomirror {
@@ -271,7 +272,7 @@ void decode(Decoder& in, TablePtr& table) {
   for (const ForeignKeyDef& key : read->foreign_keys) {
     for (const std::uint16_t column : key.columns) require_column(in, read.get(), column);
   }
-  table = std::move(read);
+  table = shared_definition(std::move(read));
 }
 
 void encode(Encoder& out, const SchemaChange& change) {

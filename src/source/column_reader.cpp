@@ -16,6 +16,7 @@ namespace {
 // RAWTOHEX shows the stored bytes of any scalar, whatever the NLS settings, but of 2,000 bytes at most.
 constexpr std::uint32_t most_hex_bytes = 2000;
 constexpr std::uint32_t characters_a_piece = most_hex_bytes / 4;
+constexpr std::uint32_t longest_number_bytes = 22;  // No date, interval or the like is longer.
 constexpr std::size_t pieces_a_query = 200;
 constexpr std::string_view replacement_character = "\uFFFD";
 
@@ -115,6 +116,41 @@ void add_expressions(const ColumnDef& column, std::vector<std::string>& list) {
   }
 }
 
+// A mask may have changed the column's length. Any other value that is too long is asked for again.
+bool add_widths(const ColumnDef& column, bool can_ask_again, std::vector<std::size_t>& widths) {
+  if (way_of(column) != Way::hex) return false;
+  const std::uint32_t bytes = can_ask_again && column.mask.empty()
+                                  ? std::clamp(column.length, longest_number_bytes, most_hex_bytes)
+                                  : most_hex_bytes;
+  widths.insert(widths.end(), hex_piece_count(column), std::size_t{2} * bytes);
+  return true;
+}
+
+void append_unhexed(ByteBuffer& out, std::string_view hex) {
+  static constexpr std::uint8_t no_digit = 16;
+  static constexpr std::array<std::uint8_t, 256> values = [] {
+    std::array<std::uint8_t, 256> table{};
+    table.fill(no_digit);
+    for (std::uint8_t value = 0; value < no_digit; ++value) {
+      table[static_cast<std::uint8_t>("0123456789ABCDEF"[value])] = value;
+      table[static_cast<std::uint8_t>("0123456789abcdef"[value])] = value;
+    }
+    return table;
+  }();
+  const std::uint8_t* digits = as_bytes(hex).data();
+  std::uint8_t* at = out.extend(hex.size() / 2);
+  unsigned seen = hex.size() % 2 * no_digit;
+  for (const std::uint8_t* const end = at + hex.size() / 2; at != end; digits += 2) {
+    const unsigned high = values[digits[0]];
+    const unsigned low = values[digits[1]];
+    seen |= high | low;
+    *at++ = static_cast<std::uint8_t>(high << 4U | low);
+  }
+  if (seen >= no_digit)
+    throw AlteredValue("the driver gave other text than hexadecimal",
+                       "try another release of the ODBC driver");
+}
+
 // The attributes of an object are written in the session's formats, of which that for dates has no time.
 void prepare_session(Session& session, const TableDef& table) {
   if (std::ranges::count(table.columns, Serialized::object, &ColumnDef::serialized) == 0) return;
@@ -128,6 +164,7 @@ void ColumnReader::read(const ColumnDef& column, OdbcStatement& row, std::size_t
   const std::size_t at = next;
   next += column.stored_as_lob ? 2 : way == Way::hex ? hex_piece_count(column) : 1;
   value_.clear();
+  if (row.fetches_arrays()) return read_from_array(column, row, at, next);
   const std::optional<std::string> told = column.stored_as_lob ? row.text(at) : std::nullopt;
   if (column.stored_as_lob && !told) return writer_.add_value({});
   switch (way) {
@@ -153,8 +190,21 @@ Bytes ColumnReader::unhexed(OdbcStatement& row, std::size_t first, std::size_t c
   for (std::size_t at = first; at < first + count; ++at)
     row.read(at, false, [&](std::string_view piece) { hex_ += piece; });
   value_.clear();
-  value_.append(from_hex(hex_));
+  append_unhexed(value_, hex_);
   return value_.bytes();
+}
+
+void ColumnReader::read_from_array(const ColumnDef& column, const OdbcStatement& row, std::size_t first,
+                                   std::size_t end) {
+  for (std::size_t at = first; at < end; ++at) {
+    const std::optional<std::string_view> hex = row.array_text(at);
+    if (!hex) {
+      ask_again(column, "RAWTOHEX(V)", [&](OdbcStatement& whole) { unhexed(whole, 0, 1); });
+      break;
+    }
+    append_unhexed(value_, *hex);
+  }
+  writer_.add_value(value_.bytes());
 }
 
 void ColumnReader::read_in_pieces(const ColumnDef& column, std::uint64_t length, OdbcStatement& row,

@@ -18,6 +18,9 @@ namespace redomirror::source {
 
 void add_expressions(const ColumnDef& column, std::vector<std::string>& list);
 void prepare_session(Session& session, const TableDef& table);  // For those expressions.
+// The room that each of them needs in an array. False for a LOB or a LONG, which no array holds.
+bool add_widths(const ColumnDef& column, bool can_ask_again, std::vector<std::size_t>& widths);
+void append_unhexed(ByteBuffer& out, std::string_view hex);
 
 class ColumnReader {
  public:
@@ -30,6 +33,7 @@ class ColumnReader {
 
  private:
   Bytes unhexed(OdbcStatement& row, std::size_t first, std::size_t count);
+  void read_from_array(const ColumnDef& column, const OdbcStatement& row, std::size_t first, std::size_t end);
   void read_in_pieces(const ColumnDef& column, std::uint64_t length, OdbcStatement& row, std::size_t at);
   void read_utf16(const ColumnDef& column, std::uint64_t length, OdbcStatement& row, std::size_t at);
   void read_long_text(const ColumnDef& column, OdbcStatement& row, std::size_t at);

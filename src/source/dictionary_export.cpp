@@ -200,15 +200,15 @@ class SysExport {
     scope = with_replaced(scope, "{indexes}",
                           fmt::format("SELECT OBJ# FROM SYS.IND$ {} WHERE BO# IN ({})", as_of_, tables));
     const std::string name = table.id == SysTable::user ? users_ : "SYS." + std::string(table.name);
-    for (const auto& row :
-         session_.query(fmt::format("SELECT {} FROM {} {} WHERE {}", list, name, as_of_, scope))) {
+    const std::string query = fmt::format("SELECT {} FROM {} {} WHERE {}", list, name, as_of_, scope);
+    session_.for_each_row(query, {}, [&](const std::vector<std::string>& row) {
       const std::optional<SysRowAddress> address = parse_sys_row_address(row[0]);
       if (!address) refuse(table, fmt::format("'{}' is not a rowid", row[0]));
       SysCells cells;
       for (const SysColumnSpec& column : table.columns)
         cells.push_back(cell_of(table, column, row[cells.size() + 1]));
       dictionary_.rows.put(table.id, SysRow(*address, cells));
-    }
+    });
   }
 
   [[noreturn]] void refuse(const SysTableSpec& table, const std::string& problem) const {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <fstream>
 #include <mutex>
 
 #include "oracle/dictionary/filter.h"
@@ -12,6 +14,7 @@
 #include "source/row_blocks.h"
 #include "source/row_digests.h"
 #include "source/schema_objects.h"
+#include "source/session_pool.h"
 #include "source/table_query.h"
 
 namespace redomirror::source {
@@ -47,7 +50,10 @@ class OracleReader final : public Reader {
     const std::lock_guard lock(describing_);
     const Path file = settings_.work_directory / "described";
     real_disk().create_directories(settings_.work_directory);
-    export_dictionary(session, schemas, scn, file);
+    std::ofstream text(file, std::ios::binary);
+    write_dictionary(query_dictionary(session, schemas, scn), text);
+    text.close();
+    if (!text) throw IoError(file, "write it", errno);
     FilterRules present = rules();
     present.fetches = true;
     const dictionary::Withheld earlier = withheld();
@@ -64,15 +70,18 @@ class OracleReader final : public Reader {
   }
 
   void read(const RowQuery& query, const BlockSink& take) override {
-    Session session(settings_.address);
-    require_mirrored(session, {&query.table, 1});
-    require_unfiltered(session, {&query.table, 1});
-    try {
-      read_masked(session, query, take);
-    } catch (const SourceError& error) {
-      if (error.kind() == SourceError::Kind::redefined) require_granted(session, *query.table);
-      throw;
-    }
+    const auto check = [&](Session& session) {
+      require_mirrored(session, {&query.table, 1});
+      require_unfiltered(session, {&query.table, 1});
+    };
+    sessions_.use(check, [&](Session& session) {
+      try {
+        read_masked(session, query, take);
+      } catch (const SourceError& error) {
+        if (error.kind() == SourceError::Kind::redefined) require_granted(session, *query.table);
+        throw;
+      }
+    });
   }
 
   void digest(const DigestQuery& query, const BlockSink& take) override {
@@ -189,6 +198,7 @@ class OracleReader final : public Reader {
 
   const ReaderSettings settings_;
   std::mutex describing_;
+  SessionPool sessions_{settings_.address};
 };
 
 }  // namespace

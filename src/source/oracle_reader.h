@@ -1,4 +1,4 @@
-// The Reader that connects to the source. It makes a connection for each call, and only reads.
+// The Reader that connects to the source. It only reads. Sessions that have read rows are kept for a moment.
 #pragma once
 
 #include <functional>

@@ -71,6 +71,17 @@ T decoded(Decoder& in) {
   return value;
 }
 
+// All that a plan goes by. The whole definitions of thousands of tables would not fit into one request.
+TablePtr outline_of(const TableDef& table) {
+  auto outline = std::make_shared<TableDef>();
+  outline->object = table.object;
+  outline->owner = table.owner;
+  outline->name = table.name;
+  outline->segments = table.segments;
+  outline->index_organized = table.index_organized;
+  return outline;
+}
+
 class RemoteReader final : public Reader {
  public:
   RemoteReader(Call call, std::function<void()> check) : call_(std::move(call)), check_(std::move(check)) {}
@@ -78,8 +89,10 @@ class RemoteReader final : public Reader {
   Scn current_scn() override { return result<Scn>(Ask::current_scn, {}); }
   Description describe(Scn scn) override { return result<Description>(Ask::describe, encoded(scn)); }
   std::vector<TablePlan> plan(std::span<const TablePtr> tables, std::uint64_t part_bytes) override {
-    return result<std::vector<TablePlan>>(Ask::plan,
-                                          encoded(std::vector(tables.begin(), tables.end()), part_bytes));
+    std::vector<TablePtr> outlines;
+    outlines.reserve(tables.size());
+    for (const TablePtr& table : tables) outlines.push_back(outline_of(*table));
+    return result<std::vector<TablePlan>>(Ask::plan, encoded(outlines, part_bytes));
   }
   void read(const RowQuery& query, const BlockSink& take) override {
     if (query.picked.empty()) return run(Ask::read, encoded(query), take);

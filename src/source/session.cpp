@@ -72,14 +72,30 @@ Session::Session(const OracleAddress& address)
     : description_(address.description), connection_(connect_to_source(address)) {}
 
 TextRows Session::query(const std::string& text, const std::vector<std::string>& parameters) {
+  TextRows rows;
+  for_each_row(text, parameters, [&](std::vector<std::string>& row) { rows.push_back(std::move(row)); });
+  return rows;
+}
+
+void Session::for_each_row(const std::string& text, const std::vector<std::string>& parameters,
+                           const std::function<void(std::vector<std::string>& row)>& take) {
   try {
-    TextRows rows;
-    for (auto& found : connection_.query(text, parameters)) {
-      auto& row = rows.emplace_back();
-      for (auto& value : found) row.push_back(std::move(value).value_or(""));
+    OdbcStatement statement = connection_.direct(text);
+    statement.execute_with_text(parameters);
+    while (statement.fetch()) {
+      std::vector<std::string> row(statement.column_count());
+      for (std::size_t at = 0; at < row.size(); ++at) row[at] = statement.text(at).value_or("");
+      take(row);
     }
+  } catch (const OdbcError& error) {
+    throw source_error(description_, error, false);
+  }
+  end_transaction();
+}
+
+void Session::end_transaction() {
+  try {
     connection_.rollback();
-    return rows;
   } catch (const OdbcError& error) {
     throw source_error(description_, error, false);
   }
@@ -93,9 +109,10 @@ std::string Session::value(const std::string& text, const std::vector<std::strin
 Scn Session::current_scn() { return number_in(value("SELECT TO_CHAR(CURRENT_SCN) FROM V$DATABASE")); }
 
 void Session::stream(const std::string& subject, const std::string& text,
-                     const std::function<void(OdbcStatement&)>& take) {
+                     const std::function<void(OdbcStatement&)>& take, std::span<const std::size_t> widths) {
   try {
     OdbcStatement statement = connection_.direct(text);
+    if (!widths.empty()) statement.fetch_in_arrays(widths);
     statement.execute();
     while (statement.fetch()) take(statement);
   } catch (const OdbcError& error) {

@@ -17,12 +17,17 @@ class Session {
 
   const std::string& description() const { return description_; }
   TextRows query(const std::string& text, const std::vector<std::string>& parameters = {});
+  // The same without holding the result, for one that can be large.
+  void for_each_row(const std::string& text, const std::vector<std::string>& parameters,
+                    const std::function<void(std::vector<std::string>& row)>& take);
   // The first value; empty if there is no row.
   std::string value(const std::string& text, const std::vector<std::string>& parameters = {});
   Scn current_scn();
   // Calls `take` for each row. A table or column that is missing counts as a DDL after the query's SCN.
+  // With `widths`, the rows are fetched in arrays.
   void stream(const std::string& subject, const std::string& text,
-              const std::function<void(OdbcStatement&)>& take);
+              const std::function<void(OdbcStatement&)>& take, std::span<const std::size_t> widths = {});
+  void end_transaction();  // After stream(), in a session that is kept.
   // Runs a PL/SQL block that changes nothing.
   void call(const std::string& text, std::span<OdbcParameter> parameters);
 

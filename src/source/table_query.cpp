@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 
@@ -73,6 +74,16 @@ std::span<const std::uint16_t> addressing_key(const TableDef& table) {
   return key->columns;
 }
 
+// Of the expressions of select_statement(). None if the rows have to be fetched one by one.
+std::vector<std::size_t> array_widths(const TableDef& table) {
+  std::vector<std::size_t> widths;
+  if (!table.index_organized) widths.push_back(RowId::text_size);
+  for (const ColumnDef& column : table.columns) {
+    if (!add_widths(column, !table.index_organized, widths)) return {};
+  }
+  return widths;
+}
+
 class RowReader {
  public:
   RowReader(Session& session, const RowQuery& query, const BlockSink& take)
@@ -83,7 +94,9 @@ class RowReader {
 
   void read(OdbcStatement& row) {
     std::size_t next = 0;
-    if (!table_.index_organized) read_rowid(row.text(next++).value_or(""));
+    if (!table_.index_organized)
+      row.fetches_arrays() ? read_rowid(row.array_text(next++).value_or(""))
+                           : read_rowid(row.text(next++).value_or(""));
     key_.clear();
     for (std::size_t left = addressing_key(table_).size(); left > 0; --left)
       key_.emplace_back(as_text(from_hex(row.text(next++).value_or(""))));
@@ -102,7 +115,7 @@ class RowReader {
   void finish() { writer_.finish(); }
 
  private:
-  void read_rowid(const std::string& text) {
+  void read_rowid(std::string_view text) {
     const std::optional<RowId> rowid = parse_rowid(text);
     if (!rowid) throw Error("table " + table_.qualified_name(), fmt::format("'{}' is not a rowid", text), "");
     rowid_ = *rowid;
@@ -137,18 +150,28 @@ ExtentsByDataObject extents_of(Session& session, const std::string& owner) {
   constexpr std::uint64_t files_in_a_rowid =
       1024;  // A bigfile is numbered 1024, and uses every bit for blocks.
   constexpr unsigned block_bits = 22;
+  constexpr std::array<std::size_t, 5> widths{40, 40, 40, 40, 40};
   ExtentsByDataObject extents;
-  for (const auto& row : session.query(
-           "SELECT TO_CHAR(o.DATA_OBJECT_ID), TO_CHAR(e.RELATIVE_FNO), TO_CHAR(e.BLOCK_ID), "
-           "TO_CHAR(e.BLOCKS), "
-           "TO_CHAR(e.BYTES) FROM DBA_EXTENTS e, DBA_OBJECTS o WHERE e.OWNER = ? AND o.OWNER = e.OWNER "
-           "AND o.OBJECT_NAME = e.SEGMENT_NAME AND NVL(o.SUBOBJECT_NAME, ' ') = NVL(e.PARTITION_NAME, ' ') "
-           "AND (o.OBJECT_TYPE = e.SEGMENT_TYPE OR o.OBJECT_TYPE = 'LOB')",
-           {owner})) {
-    const auto object = static_cast<std::uint32_t>(number_in(row[0]));
-    const auto block =
-        static_cast<std::uint32_t>(number_in(row[1]) % files_in_a_rowid << block_bits | number_in(row[2]));
-    extents[object].push_back({{object, block, 0}, number_in(row[3]), number_in(row[4])});
+  const auto add_extent = [&](OdbcStatement& row) {
+    const auto number = [&](std::size_t at) { return number_in(std::string(row.array_text(at).value())); };
+    const auto object = static_cast<std::uint32_t>(number(0));
+    const auto block = static_cast<std::uint32_t>(number(1) % files_in_a_rowid << block_bits | number(2));
+    extents[object].push_back({{object, block, 0}, number(3), number(4)});
+  };
+  try {
+    session.stream(
+        "the extents of " + owner,
+        fmt::format("SELECT TO_CHAR(o.DATA_OBJECT_ID), TO_CHAR(e.RELATIVE_FNO), TO_CHAR(e.BLOCK_ID), "
+                    "TO_CHAR(e.BLOCKS), TO_CHAR(e.BYTES) FROM DBA_EXTENTS e, DBA_OBJECTS o WHERE "
+                    "e.OWNER = {} AND o.OWNER = e.OWNER AND o.OBJECT_NAME = e.SEGMENT_NAME AND "
+                    "NVL(o.SUBOBJECT_NAME, ' ') = NVL(e.PARTITION_NAME, ' ') AND "
+                    "(o.OBJECT_TYPE = e.SEGMENT_TYPE OR o.OBJECT_TYPE = 'LOB')",
+                    sql_text(owner)),
+        add_extent, widths);
+  } catch (const SourceError& error) {
+    // If one of these views is missing, that is for lack of a grant.
+    if (error.kind() != SourceError::Kind::redefined) throw;
+    throw SourceError(SourceError::Kind::refused, error.where(), error.problem(), error.remedy());
   }
   return extents;
 }
@@ -207,8 +230,9 @@ void read_table(Session& session, const RowQuery& query, const BlockSink& take) 
   require_readable(*query.table);
   prepare_session(session, *query.table);
   RowReader reader(session, query, take);
-  session.stream("table " + query.table->qualified_name(), select_statement(query),
-                 [&](OdbcStatement& row) { reader.read(row); });
+  session.stream(
+      "table " + query.table->qualified_name(), select_statement(query),
+      [&](OdbcStatement& row) { reader.read(row); }, array_widths(*query.table));
   reader.finish();
 }
 

@@ -10,10 +10,14 @@
 #include <cstring>
 #include <mutex>
 
+#include "base/byte_buffer.h"
+
 namespace redomirror {
 namespace {
 
 constexpr std::size_t odbc_piece_bytes = std::size_t{64} << 10;
+constexpr std::size_t most_array_rows = 1000;
+constexpr std::size_t most_array_bytes = std::size_t{4} << 20;
 constexpr std::uintptr_t login_timeout_seconds = 30;
 
 SQLCHAR* odbc_text(const std::string& text) {
@@ -152,6 +156,20 @@ struct OdbcLink {
   bool interrupted = false;
 };
 
+struct OdbcRowArray {
+  struct Column {
+    std::size_t room = 0;  // For each row, with the zero that ends its text.
+    ByteBuffer texts;
+    std::vector<SQLLEN> lengths;
+  };
+
+  std::vector<Column> columns;
+  std::vector<SQLUSMALLINT> statuses;
+  SQLULEN fetched = 0;
+  std::size_t row = 0;
+  bool is_bound = false;
+};
+
 void OdbcStatement::Freer::operator()(void* statement) const {
   {
     const std::scoped_lock lock(link->mutex);
@@ -254,7 +272,58 @@ std::uint64_t OdbcStatement::execute_with_text(const std::vector<std::string>& p
   return execute(bound);
 }
 
+void OdbcStatement::fetch_in_arrays(std::span<const std::size_t> widths) {
+  std::size_t row_bytes = 1;
+  for (const std::size_t width : widths) row_bytes += width + 1;
+  const std::size_t rows = std::clamp<std::size_t>(most_array_bytes / row_bytes, 1, most_array_rows);
+  array_ = std::make_shared<OdbcRowArray>();
+  array_->statuses.resize(rows);
+  for (const std::size_t width : widths) {
+    OdbcRowArray::Column& column = array_->columns.emplace_back();
+    column.room = width + 1;
+    column.texts.resize(rows * column.room);
+    column.lengths.resize(rows);
+  }
+  check(SQLSetStmtAttr(handle_.get(), SQL_ATTR_ROW_ARRAY_SIZE, odbc_attribute(rows), 0));
+  check(SQLSetStmtAttr(handle_.get(), SQL_ATTR_ROW_STATUS_PTR, array_->statuses.data(), 0));
+  check(SQLSetStmtAttr(handle_.get(), SQL_ATTR_ROWS_FETCHED_PTR, &array_->fetched, 0));
+}
+
+bool OdbcStatement::fetch_array() {
+  OdbcRowArray& array = *array_;
+  if (++array.row < array.fetched) return true;
+  handle_.get_deleter().link->start(handle_.get());
+  if (!std::exchange(array.is_bound, true)) {
+    SQLUSMALLINT number = 0;
+    for (OdbcRowArray::Column& column : array.columns) {
+      check(SQLBindCol(handle_.get(), ++number, SQL_C_CHAR, column.texts.data(),
+                       static_cast<SQLLEN>(column.room), column.lengths.data()));
+    }
+  }
+  array.row = array.fetched = 0;
+  const SQLRETURN status = check(SQLFetch(handle_.get()));
+  if (status == SQL_NO_DATA) return false;
+  // An array in which only some rows failed ends with a mere warning.
+  if (array.fetched == 0 || std::ranges::count(array.statuses, SQL_ROW_ERROR) > 0)
+    throw diagnose(SQL_HANDLE_STMT, handle_.get());
+  if (status == SQL_SUCCESS_WITH_INFO) {
+    if (const OdbcError error = diagnose(SQL_HANDLE_STMT, handle_.get()); error.native_code() != 0)
+      throw OdbcError(error);
+  }
+  return true;
+}
+
+// A driver that cuts a value short may give no length for it, which is negative.
+std::optional<std::string_view> OdbcStatement::array_text(std::size_t column) const {
+  const OdbcRowArray::Column& bound = array_->columns[column];
+  const SQLLEN length = bound.lengths[array_->row];
+  if (length == SQL_NULL_DATA) return std::string_view();
+  if (length < 0 || static_cast<std::size_t>(length) >= bound.room) return std::nullopt;
+  return bound.texts.text().substr(array_->row * bound.room, static_cast<std::size_t>(length));
+}
+
 bool OdbcStatement::fetch() {
+  if (array_) return has_cursor_ && fetch_array();
   handle_.get_deleter().link->start(handle_.get());
   return has_cursor_ && check(SQLFetch(handle_.get())) != SQL_NO_DATA;
 }

@@ -32,6 +32,7 @@ class OdbcError : public std::runtime_error {
 using OdbcRows = std::vector<std::vector<std::optional<std::string>>>;
 
 struct OdbcLink;
+struct OdbcRowArray;
 
 // It keeps its connection open for as long as it lives.
 class OdbcStatement {
@@ -50,6 +51,13 @@ class OdbcStatement {
   // Fetches to the end.
   OdbcRows rows();
 
+  // Before execute(), for a query of short ASCII text: one call to the driver then brings up to 1,000 rows.
+  // `widths` has the most bytes of each column. Its columns are read by array_text() alone.
+  void fetch_in_arrays(std::span<const std::size_t> widths);
+  bool fetches_arrays() const { return array_ != nullptr; }
+  // Valid until the next fetch(). Empty for NULL, and nothing if the value is beyond its width.
+  std::optional<std::string_view> array_text(std::size_t column) const;
+
  private:
   friend class OdbcConnection;
   struct Freer {
@@ -61,8 +69,10 @@ class OdbcStatement {
   void bind(std::span<OdbcParameter> parameters);
   short send_streams();
   std::uint64_t count_changed_rows();
+  bool fetch_array();
   short check(short status) const;
 
+  std::shared_ptr<OdbcRowArray> array_;  // The driver points into it, so it outlasts the handle.
   std::unique_ptr<void, Freer> handle_;
   std::string text_;
   bool prepared_;

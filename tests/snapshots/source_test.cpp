@@ -6,6 +6,7 @@
 #include "sim/workloads/workload.h"
 #include "source/dictionary_export.h"
 #include "source/inspection.h"
+#include "source/session_pool.h"
 #include "source/table_query.h"
 #include "tests/snapshots/readable_source.h"
 #include "tests/support/real_data.h"
@@ -58,6 +59,54 @@ TEST_F(SourceTest, RangesHoldEveryRowOnceAlsoThoseAddedAfterThePlan) {
   for (const source::RowRange& range : plan.ranges) counts.push_back(count_rows({table, scn, range}));
   EXPECT_GT(std::ranges::count_if(counts, [](std::size_t count) { return count > 0; }), 3);
   EXPECT_EQ(std::accumulate(counts.begin(), counts.end(), std::size_t{0}), 600U);
+}
+
+TEST_F(SourceTest, AValueThatIsLongerThanItsColumnIsReadWhole) {
+  create_orders(3);
+  open();
+  const auto narrow = std::make_shared<TableDef>(*only_table());
+  narrow->columns[1].length = 30;
+  std::vector<std::size_t> sizes;
+  source::read_rows(*reader, {narrow, reader->current_scn()}, folder.path(),
+                    [&](std::span<const RowChange> rows) {
+                      for (const RowChange& row : rows) sizes.push_back(row.after[1].size);
+                    });
+  EXPECT_THAT(sizes, ElementsAre(400, 400, 400));
+}
+
+TEST_F(SourceTest, ASessionIsKeptSeesLaterCommitsAndIsReplacedOnceItIsLost) {
+  const sim::Table& orders = create_orders(3);
+  open();
+  const TablePtr table = only_table();
+  EXPECT_EQ(count_rows({table, reader->current_scn()}), 3U);
+  auto later = database.begin();
+  later.insert(orders, {4, "later"});
+  const Scn scn = later.commit();
+  EXPECT_EQ(count_rows({table, scn}), 4U);
+
+  // Each login has the next number, and the staged fault strikes the first session alone.
+  int logins = 0;
+  OracleAddress numbered = address();
+  numbered.present_string = [&] { return fmt::format("{};Login={}", address().connection_string, ++logins); };
+  source::SessionPool pool(numbered);
+  const auto ask = [](source::Session& session) { session.current_scn(); };
+  pool.use(ask, ask);
+  std::jthread([&] { pool.use(ask, ask); }).join();
+  EXPECT_EQ(logins, 1);
+  flashback->fail("CONNECT %Login=1%", "ORA-03113: end-of-file on communication channel");
+  pool.use(ask, ask);
+  pool.use(ask, ask);
+  EXPECT_EQ(logins, 2);
+}
+
+TEST_F(SourceTest, EqualDefinitionsAreHeldOnceAndOthersApart) {
+  create_orders(1);
+  open();
+  const TablePtr first = only_table();
+  EXPECT_EQ(only_table(), first);
+  open({.filter = {{}, {"SHOP.ORDERS.NOTE"}}});
+  EXPECT_THAT(only_table()->columns, SizeIs(1));
+  EXPECT_THAT(first->columns, SizeIs(2));
 }
 
 TEST_F(SourceTest, AKeyRangeTakesItsFirstValueAndNotItsEnd) {

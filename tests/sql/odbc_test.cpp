@@ -73,6 +73,27 @@ TEST_P(OdbcTest, AnArrayKeepsEachRowsValuesAndNulls) {
   EXPECT_EQ(bytes_of(2), std::nullopt);
 }
 
+TEST_P(OdbcTest, RowsFetchedInArraysKeepTheirOrderAndNullsAndNoneIsCutShortUnnoticed) {
+  std::vector<OdbcParameter> rows(2);
+  std::vector<std::string> expected;
+  for (int id = 0; id < 25; ++id) {
+    const std::string words(id % 5, 'x');
+    rows[0].add(std::to_string(id));
+    words.empty() ? rows[1].add_null() : rows[1].add(words);
+    expected.push_back(std::to_string(id) + ' ' + (words.size() > 3 ? "cut" : words));
+  }
+  run("INSERT INTO T (ID, WORDS) VALUES (?, ?)", rows);
+  OdbcStatement query = connection.direct("SELECT ID, WORDS FROM T ORDER BY ID");
+  query.fetch_in_arrays(std::vector<std::size_t>{400'000, 3});  // So wide that ten rows fill an array.
+  query.execute();
+  std::vector<std::string> found;
+  while (query.fetch()) {
+    found.push_back(
+        std::string(query.array_text(0).value()).append(" ").append(query.array_text(1).value_or("cut")));
+  }
+  EXPECT_EQ(found, expected);
+}
+
 TEST_P(OdbcTest, TheCountOfAnArrayLeavesOutRowsThatMatchNothing) {
   run("INSERT INTO T (ID) VALUES (?)", ids({1, 2, 4, 5}));
   EXPECT_EQ(run("UPDATE T SET RATIO = 1 WHERE ID = ?", ids({1, 2, 3, 4, 5})), 4U);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/field_codec.h"
+#include "model/shared_definition.h"
 #include "oracle/dictionary/encryption.h"
 #include "oracle/dictionary/file_formats.h"
 #include "oracle/dictionary/schema_builder.h"
@@ -277,6 +278,7 @@ BuiltTable LiveCatalog::build_if_mirrored(std::uint32_t object) const {
     detailed->schema = build_schema(dictionary_.rows, *detailed, filter_, selection_);
     table.definition = std::move(detailed);
   }
+  table.definition = shared_definition(std::move(table.definition));
   return table;
 }
 

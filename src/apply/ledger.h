@@ -76,6 +76,9 @@ struct LedgerEntry {
 
   static constexpr const char* left_out_reason = "a rule of the mirror leaves it out";
   bool is_left_out() const { return state == State::left_behind && reason == left_out_reason; }
+  // Only while the target has no position. Its `loaded` rows are then as of `loaded_at`.
+  static constexpr const char* early_reason = "it is being filled while the baseline is read";
+  bool is_early() const { return state == State::loading && reason == early_reason; }
   bool is_reshaped() const { return digest.find('/') != std::string::npos; }
   bool keeps_past() const { return digest.ends_with('+'); }
 

@@ -90,7 +90,8 @@ struct Writer {
   };
 
   Kind kind = Kind::replay;
-  std::string name{};  // Of a mirror.
+  std::string name{};           // Of a mirror.
+  bool takes_baseline = false;  // Any other is refused by a target that has rows of an unfinished one.
 };
 
 struct ApplyOptions {

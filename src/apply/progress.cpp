@@ -8,6 +8,27 @@
 #include "base/log.h"
 
 namespace redomirror {
+namespace {
+
+constexpr std::size_t most_kept_statements = 2000;
+
+// Only the costliest statements are ever shown, and those that scan.
+void prune_statements(std::map<std::string, TableStatistics>& tables) {
+  std::vector<Duration> times;
+  for (const auto& [name, table] : tables) {
+    for (const auto& [text, cost] : table.statements) times.push_back(cost.time);
+  }
+  if (times.size() <= most_kept_statements) return;
+  std::ranges::nth_element(times, times.end() - most_kept_statements);
+  const Duration least = *(times.end() - most_kept_statements);
+  for (auto& [name, table] : tables) {
+    if (!table.missing_index.empty()) continue;
+    std::erase_if(table.statements,
+                  [&](const auto& one) { return one.second.time < least && !one.second.scans; });
+  }
+}
+
+}  // namespace
 
 ApplyProgress::Activity::Activity(ApplyProgress& progress, std::string action, std::string table)
     : progress_(progress), since_(progress.clock_.steady()) {
@@ -41,6 +62,12 @@ void ApplyProgress::add_costs(std::span<const Batch> batches) {
       table.time += batch.time;
     });
   }
+  update([&](ApplyStatistics& statistics) {
+    batches_since_pruning_ += batches.size();
+    if (batches_since_pruning_ < std::max(most_kept_statements, statistics.tables.size() / 4)) return;
+    batches_since_pruning_ = 0;
+    prune_statements(statistics.tables);
+  });
 }
 
 void ApplyProgress::add_helper(const TableDef& table, const std::string& description) {

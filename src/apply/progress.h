@@ -37,6 +37,12 @@ class ApplyProgress {
     const std::scoped_lock lock(mutex_);
     return !statistics_.uneven_tables.empty();
   }
+  // Without that copy. Apply waits meanwhile.
+  template <class Look>
+  void read(const Look& look) const {
+    const std::scoped_lock lock(mutex_);
+    look(statistics_);
+  }
 
   template <class Change>
   void update(const Change& change) {
@@ -71,6 +77,7 @@ class ApplyProgress {
   mutable std::mutex mutex_;
   ApplyStatistics statistics_;
   std::map<std::string, Uncommitted> uncommitted_;
+  std::size_t batches_since_pruning_ = 0;
 };
 
 }  // namespace redomirror

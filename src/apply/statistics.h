@@ -73,13 +73,13 @@ struct AppliedDdl {
   std::string text;  // Its beginning, if it is long.
 };
 
-struct ApplyStatistics {
+// All that does not grow with the number of tables.
+struct ApplySummary {
   static constexpr std::size_t most_recent_ddl = 20;
 
-  // These six are durable on the target, and change together.
+  // These five are durable on the target, and change together with the ledger.
   CommitPosition position;
   WallTime commit_time{};  // Of the newest transaction applied, by the source's clock.
-  LedgerEntries ledger;
   Origin origin = Origin::empty;
   Scn start_scn = 0;
   bool vouches_for_tables = false;
@@ -110,6 +110,10 @@ struct ApplyStatistics {
   std::optional<StoppedTransaction> stopped_at;
   std::optional<LedgerEntry> table_at_fault;  // As the ledger would list it, had apply gone on.
   bool failed_as_a_group = false;  // No one transaction is known to be at fault, least of all a later one.
+};
+
+struct ApplyStatistics : ApplySummary {
+  LedgerEntries ledger;
   std::map<std::string, TableStatistics> tables;  // By OWNER.TABLE at the source.
 };
 

@@ -31,12 +31,20 @@ constexpr Duration link_down_after = 10s;
 constexpr Duration journal_full_after = 2s;
 constexpr int status_patience_seconds = 30;
 
-void save_status_of(Service& service, const Path& state_dir) {
+// Returns for how many ticks the copy will do, since one of thousands of tables takes a while to write.
+std::size_t save_status_of(Service& service, const Path& state_dir) {
+  constexpr std::size_t tables_a_tick = 1000;
+  std::size_t tables = 0;
   try {
-    monitor::save_status(real_disk(), state_dir, service.call("status", nlohmann::json::object()));
+    const nlohmann::json status = service.call("status", nlohmann::json::object());
+    if (status.contains("mirrors")) {
+      for (const nlohmann::json& mirror : status["mirrors"]) tables += mirror.at("tables").size();
+    }
+    monitor::save_status(real_disk(), state_dir, status);
   } catch (const IoError& error) {
     log_debug(error.what());  // The journal on the same disk raises the alarm.
   }
+  return 1 + tables / tables_a_tick;
 }
 
 const char* holdup_name(link::Holdup holdup) {
@@ -95,6 +103,7 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
     log_warning("stopped without waiting any longer for work that does not end; nothing is lost");
     ::_exit(1);
   }).detach();
+  std::size_t ticks_to_save = 1;
   do {
     if (!socket) open_socket();
     service->tick();
@@ -105,7 +114,7 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
       service = make_service();
       service->start();
     }
-    save_status_of(*service, state_dir);
+    if (--ticks_to_save == 0) ticks_to_save = save_status_of(*service, state_dir);
   } while (stopping.wait_for(tick_interval) != std::future_status::ready);
   const bool sound = service->stop();
   save_status_of(*service, state_dir);

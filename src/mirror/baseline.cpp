@@ -11,6 +11,7 @@
 #include "base/field_codec.h"
 #include "base/log.h"
 #include "journal/checkpoint_file.h"
+#include "mirror/early_load.h"
 #include "source/codec.h"
 #include "source/schema_objects.h"
 
@@ -121,13 +122,6 @@ void try_each(TableSet& tables, std::span<const TablePtr> definitions, Scn scn, 
   }
 }
 
-// Finds what is wrong with the target before hours are spent on reading.
-void require_empty(TableWriter& writer) {
-  if (!writer.has_rows()) return;
-  throw Error(writer.place(), "it has rows, and a baseline needs empty tables",
-              "empty it and run `redomirror resume`; for a restored copy, set start_scn instead of baseline");
-}
-
 // Whenever the SCN at which the baseline will join the stream is known or has moved.
 void prepare_schema(TableSet& tables, const Manifest& manifest, const LoadContext& context) {
   std::optional<NotedSchema> earlier = load_noted_schema(context);
@@ -151,7 +145,7 @@ void prepare_schema(TableSet& tables, const Manifest& manifest, const LoadContex
   try {
     try_each(tables, noted.tables, noted.scn, context, [&](const TableDef& table, TableWriter& writer) {
       if (writer.has_created_table()) noted.created.push_back(table.object);
-      require_empty(writer);
+      writer.require_empty();
     });
   } catch (...) {
     save_noted_schema(context, noted);
@@ -160,16 +154,15 @@ void prepare_schema(TableSet& tables, const Manifest& manifest, const LoadContex
   save_noted_schema(context, noted);
 }
 
+// Finds what is wrong before hours are spent on reading. For other SQL targets, the early load goes on with
+// that.
 void try_target(TableSet& tables, const Manifest& manifest, const LoadContext& context) {
   std::vector<TablePtr> definitions;
   definitions.reserve(manifest.tables.size());
   for (const SnapshotTable& table : manifest.tables) definitions.push_back(table.definition);
   require_hiding_rules_met(definitions, tables.options());
   for (const TablePtr& table : definitions) require_rules_fit(*tables.shaped(table));
-  if (tables.target().runs_source_ddl()) return prepare_schema(tables, manifest, context);
-  if (tables.target().row_store() == nullptr) return;
-  try_each(tables, definitions, manifest.scn, context,
-           [](const TableDef&, TableWriter& writer) { require_empty(writer); });
+  if (tables.target().runs_source_ddl()) prepare_schema(tables, manifest, context);
 }
 
 }  // namespace
@@ -187,6 +180,8 @@ void begin_baseline(Applier& applier, const LoadContext& context,
   options.on_planned = [&](const Manifest& manifest) {
     applier.rehearse(manifest.database, [&](TableSet& tables) { try_target(tables, manifest, context); });
   };
+  if (takes_early_rows(applier.tables().target()))
+    options.around_reading = std::bind_front(load_while_reading, std::ref(applier), std::cref(context));
   options.on_progress("asking the source for its tables");
   const std::string name = take_snapshot(*context.source, context.store, options);
   Loader::order(applier, context.store.open(name).manifest());

@@ -1,5 +1,5 @@
-// The first step of a mirror whose source already has rows: reading them into a snapshot. The Loader does the
-// rest.
+// The first step of a mirror whose source already has rows: reading them into a snapshot, whose parts
+// early_load.h loads meanwhile. The Loader does the rest.
 //
 // An Oracle target gets more than rows: users and bare tables before them, and keys and all other objects
 // after them. DDL commits there, so each step is noted on disk and can be done again.

@@ -147,7 +147,7 @@ void Engine::answer_waiting_commands() {
   const bool is_stopped = now == State::stopped && !tries_again_;
   const bool is_drained = now == State::idle || now == State::delaying || is_stopped ||
                           (now == State::retrying && parts_.clock.steady() - sound_at_ > drain_patience) ||
-                          (!drains_.empty() && view().load.stage == LoadProgress::Stage::reading_baseline);
+                          (!drains_.empty() && summary().load.stage == LoadProgress::Stage::reading_baseline);
   if (is_drained) {
     for (const RequestPtr& drain : std::exchange(drains_, {})) drain->answer.set_value("");
   }

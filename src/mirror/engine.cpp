@@ -28,15 +28,15 @@ constexpr int work_per_check = 50;  // With thousands of tables, a check takes a
 constexpr Duration listing_interval = 500ms;
 constexpr std::size_t open_transactions_listed = 10;
 
-std::optional<Error> tables_alarm(const View& view) {
+std::optional<Error> tables_alarm(const ApplyStatistics& apply, const LoadProgress& load) {
   std::vector<const LedgerEntry*> tables;
-  if (view.apply.table_at_fault) tables.push_back(&*view.apply.table_at_fault);
-  for (const auto& [object, entry] : view.apply.ledger) {
+  if (apply.table_at_fault) tables.push_back(&*apply.table_at_fault);
+  for (const auto& [object, entry] : apply.ledger) {
     if (entry.state == LedgerEntry::State::lacking || entry.state == LedgerEntry::State::out_of_step ||
         entry.state == LedgerEntry::State::undecodable)
       tables.push_back(&entry);
   }
-  if (tables.empty()) return view.load.hindrance;
+  if (tables.empty()) return load.hindrance;
   return Error(tables.front()->qualified_name() +
                    (tables.size() == 1 ? "" : fmt::format(" and {} more", tables.size() - 1)),
                tables.front()->reason, "its changes are passed over: load the table again, or exclude it");
@@ -83,7 +83,8 @@ Engine::Engine(std::string name, Parts parts)
              [this](const LoadProgress& progress) {
                const std::lock_guard lock(mutex_);
                view_.load = progress;
-             }},
+             },
+             parts_.make_target},
       progress_(parts_.clock),
       alarms_("mirror " + name_, parts_.clock) {
   try {
@@ -216,7 +217,7 @@ void Engine::open_session() {
   if (session_) return;
   if (!has_read_folder_) read_folder();
   ApplyOptions options = settings_.apply;
-  options.writer = {Writer::Kind::mirror, name_};
+  options.writer = {Writer::Kind::mirror, name_, settings_.baseline};
   options.start_scn = settings_.start_scn;
   options.loads_by_itself = settings_.baseline;
   options.skip_transactions.insert(orders_.skipped_transactions.begin(), orders_.skipped_transactions.end());
@@ -479,19 +480,28 @@ void Engine::publish(bool is_settled) {
 }
 
 View Engine::view() const {
+  return summary([](View& view, const ApplyStatistics& apply) { view.apply = apply; });
+}
+
+View Engine::summary(const std::function<void(View&, const ApplyStatistics&)>& look) const {
   std::unique_lock lock(mutex_);
   View view = view_;
   if (session_)
     view.target_session =
         session_->applier ? session_->applier->live_session() : session_->target->live_session();
   lock.unlock();
-  view.apply = progress_.snapshot();
+  std::optional<Error> out_of_step;
+  progress_.read([&](const ApplyStatistics& apply) {
+    static_cast<ApplySummary&>(view.apply) = apply;
+    out_of_step = tables_alarm(apply, view.load);
+    if (look) look(view, apply);
+  });
   const bool is_running =
       view.state == State::starting || view.state == State::applying || view.state == State::idle;
   if (is_running && view.load.stage != LoadProgress::Stage::none) view.state = State::loading;
   lock.lock();
   if (!has_taken_over(view_.state)) {
-    alarms_.set(alarm_kind::table_out_of_step, tables_alarm(view));
+    alarms_.set(alarm_kind::table_out_of_step, out_of_step);
     // Only an answer or another fault ends it, and not a pause that gives up the wait.
     if (const auto silence = silence_alarm(view, silent_since_, is_locked_, parts_.clock.steady()))
       alarms_.raise(alarm_kind::target_silent, *silence);

@@ -165,6 +165,9 @@ class Engine {
   std::string ask(
       Command command, const std::function<void()>& check = [] {});
   View view() const;
+  // Cheaper, since it copies nothing of the ledger and the tables' statistics. `look` may take what it needs
+  // of those, while apply waits.
+  View summary(const std::function<void(View&, const ApplyStatistics&)>& look = {}) const;
   State state() const;
   // The age of the oldest commit that the target lacks, at most; nothing if there is no evidence.
   std::optional<std::int64_t> lag_ms(const View& view) const;

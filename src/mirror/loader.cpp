@@ -8,6 +8,7 @@
 #include "apply/rules/rule_checks.h"
 #include "base/log.h"
 #include "mirror/baseline.h"
+#include "mirror/early_load.h"
 #include "oracle/dictionary/table_choice.h"
 #include "source/row_blocks.h"
 
@@ -29,6 +30,11 @@ class LoadHindered : public Error {
 
 bool is_loaded(const LedgerEntry& entry, const source::RowRange& range) {
   return entry.loaded.contains(range.first.value_or(RowId()));
+}
+
+bool has_one_scn(const SnapshotTable& table) {
+  return std::ranges::all_of(table.parts,
+                             [&](const Part& part) { return part.scn == table.parts.front().scn; });
 }
 
 // The source's views and its redo may tell the details of a column differently.
@@ -95,15 +101,22 @@ void drop_if_left_behind(TableSet& tables, const TablePtr& table) {
 void Loader::order(Applier& applier, const snapshots::Manifest& manifest) {
   applier.start_over(manifest.database, manifest.scn, [&](TableSet& tables, AppliedPosition& applied) {
     applied.origin = Origin::unfinished_baseline;
+    if (takes_early_rows(tables.target())) list_early_tables(tables, manifest, EmptyTables::drop);
     for (const SnapshotTable& table : manifest.tables) {
+      const LedgerEntry* early = tables.ledger().find(table.definition->object);
+      RowidSet loaded = early != nullptr && early->is_early() ? early->loaded : RowidSet();
       LedgerEntry& entry = tables.order_load(*table.definition, "it has only some of its rows so far");
-      if (!entry.is_left_out()) entry.snapshot = manifest.name;
+      if (entry.is_left_out()) continue;
+      entry.snapshot = manifest.name;
+      entry.loaded = std::move(loaded);
+      entry.loaded_at = {};
     }
   });
 }
 
 void Loader::at_level(Scn scn) {
   if (!has_copied_schema_) {
+    for (const std::uint32_t object : applier_.loading()) take_over_early_rows(object);
     load_stored_parts(std::min(scn, applier_.applied()->position.scn));
     if (applier_.applied()->origin == Origin::unfinished_baseline) finish_schema(applier_, context_);
     has_copied_schema_ = true;
@@ -121,7 +134,7 @@ TablePtr Loader::definition_of(std::uint32_t object) const {
 
 // Null if the snapshot is gone, or has no rows of the table.
 const SnapshotTable* Loader::stored_table(const LedgerEntry& entry) {
-  if (!snapshot_ || snapshot_->manifest().name != entry.snapshot) {
+  if (std::exchange(snapshot_name_, entry.snapshot) != entry.snapshot) {
     stored_tables_.clear();
     snapshot_.reset();
     try {
@@ -145,6 +158,36 @@ void Loader::read_from_source(std::uint32_t object, const std::string& why) {
   });
 }
 
+// They went by the snapshot's definition. If the stream's is the same, only keys can be missing; else the
+// table is loaded as if it had no rows.
+void Loader::take_over_early_rows(std::uint32_t object) {
+  const LedgerEntry& entry = entry_of(object);
+  const TableSet& tables = applier_.tables();
+  if (entry.snapshot.empty() || entry.loaded.empty() || !takes_early_rows(tables.target())) return;
+  const SnapshotTable* stored = stored_table(entry);
+  const TablePtr table = definition_of(object);
+  if (stored == nullptr || !table) return;
+  const Scn scn = snapshot_->manifest().scn;
+  const bool is_overtaken = CommitPosition::through(scn) < applier_.applied()->position;
+  if (is_overtaken && !entry.loaded.has_all()) return;  // It was taken over in an earlier session.
+  const auto part =
+      std::ranges::find_if(stored->parts, [&](const Part& one) { return is_loaded(entry, one.range); });
+  const bool fits = !is_overtaken && part != stored->parts.end() && entry.digest == digest_of(*table) &&
+                    has_same_columns(*stored->definition, *source_of(table)) &&
+                    tables.named(stored->definition).rowids == tables.named(table).rowids;
+  context_.check_halt();
+  context_.show({LoadProgress::Stage::loading_baseline, table->qualified_name()});
+  try {
+    if (fits)
+      return load({table, scn, part->range, true, has_one_scn(*stored), [](const source::RowSink&) {}});
+  } catch (const LoadHindered& cause) {
+    log_debug(cause.what());  // The load meets it again.
+  }
+  log_info(fmt::format("mirror {}: table {} is loaded anew, by the definition that the stream gives it",
+                       context_.mirror, table->qualified_name()));
+  applier_.transact([&](TableSet& set, AppliedPosition&) { set.ledger().edit(object).loaded = {}; });
+}
+
 void Loader::load_stored_parts(Scn through) {
   while (next_stored_scn_ <= through) {
     const Scn scn = std::exchange(next_stored_scn_, no_scn);
@@ -165,8 +208,7 @@ Scn Loader::load_stored_table(std::uint32_t object, Scn scn, std::size_t tables_
     return no_scn;
   };
   if (stored == nullptr || !table) return start_over("its baseline is gone, or lacks it");
-  const bool has_one_scn = std::ranges::all_of(
-      stored->parts, [&](const Part& part) { return part.scn == stored->parts.front().scn; });
+  const bool keys_may_wait = has_one_scn(*stored);
   Scn next = no_scn;
   for (const Part& part : stored->parts) {
     if (entry_of(object).snapshot.empty()) return no_scn;
@@ -183,7 +225,7 @@ Scn Loader::load_stored_table(std::uint32_t object, Scn scn, std::size_t tables_
                    fmt::format("{}, part {} of {}; {} tables to go", table->qualified_name(),
                                &part - stored->parts.data() + 1, stored->parts.size(), tables_left)});
     try {
-      load({table, scn, part.range, true, has_one_scn,
+      load({table, scn, part.range, true, keys_may_wait,
             [&](const source::RowSink& take) { snapshot_->read_rows(source_of(table), part, take); }});
     } catch (const LoadHindered& cause) {
       if (context_.source == nullptr) throw;
@@ -200,32 +242,64 @@ bool Loader::waits_to_start_over(std::uint32_t object, SteadyTime now) const {
          now < pace->second.last_part_at + pace->second.pause;
 }
 
+bool Loader::is_loading(std::uint32_t object) const {
+  const LedgerEntry* entry = applier_.tables().ledger().find(object);
+  return entry != nullptr && entry->state == LedgerEntry::State::loading;
+}
+
+// The ledger is searched only when none of the tables that it gave last time can go on.
+std::optional<std::uint32_t> Loader::next_live_table(SteadyTime now) {
+  const auto can_go_on = [&](std::uint32_t object) {
+    return is_loading(object) && entry_of(object).snapshot.empty() && !waits_to_start_over(object, now) &&
+           (!hindered_.contains(object) || hindered_.at(object).retry_at <= now);
+  };
+  while (!waiting_.empty() && !can_go_on(waiting_.front())) waiting_.pop_front();
+  if (waiting_.empty()) {
+    std::ranges::copy_if(applier_.loading(), std::back_inserter(waiting_), can_go_on);
+    std::erase_if(plans_, [&](const auto& plan) { return !is_loading(plan.first); });
+  }
+  return waiting_.empty() ? std::nullopt : std::optional(waiting_.front());
+}
+
+// The source lists the extents of whole schemas, so the tables that wait are planned along with this one.
+const std::vector<source::RowRange>& Loader::ranges_of(const TablePtr& table) {
+  const auto known = plans_.find(table->object);
+  const bool starts_over =
+      known != plans_.end() && known->second.is_used && entry_of(table->object).loaded.empty();
+  if (known == plans_.end() || known->second.table != source_of(table) || starts_over) {
+    std::vector<TablePtr> tables{source_of(table)};
+    for (const std::uint32_t object : waiting_) {
+      const TablePtr other = definition_of(object);
+      if (other && object != table->object) tables.push_back(source_of(other));
+    }
+    std::vector<source::TablePlan> plans = context_.source->plan(tables, context_.limits.part_bytes);
+    for (std::size_t at = 0; at < tables.size(); ++at)
+      plans_[tables[at]->object] = {tables[at], std::move(plans.at(at).ranges)};
+  }
+  Plan& plan = plans_.at(table->object);
+  plan.is_used = true;
+  return plan.ranges;
+}
+
 void Loader::load_live_part(Scn scn) {
   const SteadyTime now = context_.clock->steady();
-  const std::vector<std::uint32_t> objects = applier_.loading();
-  if (std::erase_if(hindered_,
-                    [&](const auto& table) { return !std::ranges::binary_search(objects, table.first); }) > 0)
+  if (std::erase_if(hindered_, [&](const auto& table) { return !is_loading(table.first); }) > 0)
     show_waiting();
-  const auto next = std::ranges::find_if(objects, [&](std::uint32_t object) {
-    return entry_of(object).snapshot.empty() && !waits_to_start_over(object, now) &&
-           (!hindered_.contains(object) || hindered_.at(object).retry_at <= now);
-  });
-  if (next == objects.end()) return;
+  const std::optional<std::uint32_t> next = next_live_table(now);
+  if (!next) return;
   const std::uint32_t object = *next;
   const TablePtr table = definition_of(object);
   has_loaded_ = true;
   if (!table) return applier_.transact([&](TableSet& tables, AppliedPosition&) { tables.leave(object); });
   try {
-    if (plan_.first != object || entry_of(object).loaded.empty())
-      plan_ = {object,
-               context_.source->plan(std::vector{source_of(table)}, context_.limits.part_bytes).at(0).ranges};
+    const std::vector<source::RowRange>& ranges = ranges_of(table);
     // A plan made after a restart may be cut differently.
     const RowId first = entry_of(object).loaded.first_missing();
     const auto part =
-        std::ranges::find_if(plan_.second, [&](const source::RowRange& range) { return range.holds(first); });
+        std::ranges::find_if(ranges, [&](const source::RowRange& range) { return range.holds(first); });
     const source::RowRange range{first == RowId() ? std::nullopt : std::optional(first), part->end};
     context_.show({.text = fmt::format("{}, part {} of {}", table->qualified_name(),
-                                       part - plan_.second.begin() + 1, plan_.second.size())});
+                                       part - ranges.begin() + 1, ranges.size())});
     load({table, scn, range, false, false, [&](const source::RowSink& take) {
             source::read_rows(*context_.source, {source_of(table), scn, range}, context_.folder, take);
           }});
@@ -289,6 +363,8 @@ void Loader::write(const PartToLoad& part, TableSet& tables) {
     if (tables.target().row_store() == nullptr || writer.has_rows()) writer.empty();
     if (!keys_wait && !(ddl_commits && part.is_stored)) writer.add_keys();
     tables.bind(*part.table);
+  } else if (part.is_stored && !keys_wait && !ddl_commits) {
+    writer.add_keys();  // Rows that were loaded early have none yet.
   }
   bool is_writing = false;
   try {
@@ -311,11 +387,14 @@ void Loader::write(const PartToLoad& part, TableSet& tables) {
 }
 
 void Loader::finish_baseline() {
-  if (applier_.applied()->origin != Origin::unfinished_baseline || !applier_.loading().empty()) return;
+  if (applier_.applied()->origin != Origin::unfinished_baseline || waiting_.size() > 1 ||
+      !applier_.loading().empty())
+    return;
   applier_.transact([](TableSet&, AppliedPosition& applied) { applied.origin = Origin::baseline; });
   log_info(fmt::format("mirror {}: the baseline is loaded, and the target is consistent", context_.mirror));
   stored_tables_.clear();
   snapshot_.reset();
+  snapshot_name_.clear();
   show_waiting();
 }
 

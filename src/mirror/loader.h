@@ -7,9 +7,11 @@
 //
 // The parts of a baseline, or of a restore's base, come from a snapshot when the stream reaches their SCNs.
 // Any other part is read from the source, as of wherever the target stands, once apply has caught up. A table
-// whose stored parts are gone, outdated or overtaken is read from the source instead.
+// whose stored parts are gone, outdated or overtaken is read from the source instead. Parts of a baseline's
+// oldest SCN may be in the target beforehand: see early_load.h.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -38,6 +40,7 @@ struct LoadContext {
   const Clock* clock = &real_clock();
   std::function<void()> check_halt = [] {};  // Called often, on any thread; throws to give up.
   std::function<void(const LoadProgress&)> show = [](const LoadProgress&) {};
+  std::function<std::unique_ptr<Target>()> make_target{};  // For further connections, in a baseline.
 };
 
 class Loader {
@@ -64,6 +67,11 @@ class Loader {
     bool keys_may_wait = false;  // No change is applied before its last part.
     std::function<void(const source::RowSink&)> read;
   };
+  struct Plan {
+    TablePtr table;
+    std::vector<source::RowRange> ranges;
+    bool is_used = false;
+  };
   struct Pace {
     SteadyTime last_part_at{};
     Duration pause{};
@@ -77,9 +85,13 @@ class Loader {
   TablePtr definition_of(std::uint32_t object) const;
   const snapshots::SnapshotTable* stored_table(const LedgerEntry& entry);
   void read_from_source(std::uint32_t object, const std::string& why);
+  void take_over_early_rows(std::uint32_t object);
   void load_stored_parts(Scn through);
   Scn load_stored_table(std::uint32_t object, Scn scn, std::size_t tables_left);
   bool waits_to_start_over(std::uint32_t object, SteadyTime now) const;
+  bool is_loading(std::uint32_t object) const;
+  std::optional<std::uint32_t> next_live_table(SteadyTime now);
+  const std::vector<source::RowRange>& ranges_of(const TablePtr& table);
   void load_live_part(Scn scn);
   void load(const PartToLoad& part);
   void write(const PartToLoad& part, TableSet& tables);
@@ -89,12 +101,13 @@ class Loader {
   Applier& applier_;
   TableWatch& watch_;
   const LoadContext& context_;
+  std::string snapshot_name_;  // The last that was looked for.
   std::optional<snapshots::Snapshot> snapshot_;
   std::map<std::uint32_t, const snapshots::SnapshotTable*> stored_tables_;  // Of that snapshot.
   Scn next_stored_scn_ = 0;  // No stored part is due before it.
   bool has_copied_schema_ = false;
-  std::pair<std::uint32_t, std::vector<source::RowRange>>
-      plan_;  // Of the table that is read from the source.
+  std::deque<std::uint32_t> waiting_;    // The tables that were under load at the last look.
+  std::map<std::uint32_t, Plan> plans_;  // Of those that are read from the source.
   std::map<std::uint32_t, Hindered> hindered_;
   std::map<std::uint32_t, Pace> paces_;
   bool may_read_source_ = false;

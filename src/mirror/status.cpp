@@ -35,7 +35,7 @@ const char* shown_state(LedgerEntry::State state) {
   }
 }
 
-monitor::TableStatus table_status(const LedgerEntry& entry, const View& view) {
+monitor::TableStatus table_status(const LedgerEntry& entry, const View& view, const ApplyStatistics& apply) {
   monitor::TableStatus table{entry.owner, entry.name, shown_state(entry.state), entry.reason};
   table.target_name = entry.spelled;
   for (const auto& [column, name] : entry.columns) table.renamed_columns.push_back({column, name});
@@ -56,11 +56,11 @@ monitor::TableStatus table_status(const LedgerEntry& entry, const View& view) {
     table.state = "changing";
     table.reason = "a DDL on it has begun and not ended";
   }
-  if (table.state == "in_step" && view.apply.uneven_tables.contains(entry.object)) {
+  if (table.state == "in_step" && apply.uneven_tables.contains(entry.object)) {
     table.state = "changing";
     table.reason = "only some connections have committed the last group, and the mirror has yet to finish it";
   }
-  if (const auto counts = view.apply.tables.find(entry.qualified_name()); counts != view.apply.tables.end()) {
+  if (const auto counts = apply.tables.find(entry.qualified_name()); counts != apply.tables.end()) {
     table.inserts = counts->second.rows.inserts;
     table.updates = counts->second.rows.updates;
     table.deletes = counts->second.rows.deletes;
@@ -69,14 +69,11 @@ monitor::TableStatus table_status(const LedgerEntry& entry, const View& view) {
   return table;
 }
 
-void add_tables(View& view, monitor::MirrorStatus& status) {
-  if (const auto& at_fault = view.apply.table_at_fault) {
-    LedgerEntry& entry = view.apply.ledger.try_emplace(at_fault->object, *at_fault).first->second;
-    entry.become(at_fault->state, at_fault->reason);
-  }
+void add_tables(const View& view, const ApplyStatistics& apply, monitor::MirrorStatus& status) {
+  const std::optional<LedgerEntry>& at_fault = apply.table_at_fault;
   // Without the ledger, or with one that does not list the tables yet, only the bad news is known.
   const bool is_listed = view.has_read_ledger && !view.apply.vouches_for_tables;
-  if (!is_listed && view.apply.ledger.empty()) {
+  if (!is_listed && apply.ledger.empty() && !at_fault) {
     for (monitor::TableStatus& table : status.tables) {
       table.inserts = table.updates = table.deletes = table.conflicts = 0;
       if (table.state != "in_step" || has_taken_over(view.state)) continue;
@@ -86,9 +83,14 @@ void add_tables(View& view, monitor::MirrorStatus& status) {
     return;
   }
   status.tables.clear();
-  for (const auto& [object, entry] : view.apply.ledger) status.tables.push_back(table_status(entry, view));
-  std::ranges::stable_sort(
-      status.tables, {}, [](const monitor::TableStatus& table) { return std::tie(table.owner, table.name); });
+  status.tables.reserve(apply.ledger.size() + 1);
+  for (const auto& [object, entry] : apply.ledger) {
+    if (!at_fault || object != at_fault->object) status.tables.push_back(table_status(entry, view, apply));
+  }
+  if (!at_fault) return;
+  LedgerEntry entry = apply.ledger.contains(at_fault->object) ? apply.ledger.at(at_fault->object) : *at_fault;
+  entry.become(at_fault->state, at_fault->reason);
+  status.tables.push_back(table_status(entry, view, apply));
 }
 
 std::optional<monitor::TransactionStatus> transaction_at_hand(const View& view) {
@@ -113,7 +115,8 @@ std::optional<monitor::TransactionStatus> transaction_at_hand(const View& view) 
 }  // namespace
 
 monitor::MirrorStatus status_of(const Engine& engine, monitor::MirrorStatus status) {
-  View view = engine.view();
+  View view = engine.summary(
+      [&](const View& so_far, const ApplyStatistics& apply) { add_tables(so_far, apply, status); });
   const bool has_ended = has_taken_over(view.state);
   status.state = state_names.at(static_cast<std::size_t>(view.state));
   status.delay_ms = std::chrono::floor<std::chrono::milliseconds>(view.delay).count();
@@ -147,7 +150,8 @@ monitor::MirrorStatus status_of(const Engine& engine, monitor::MirrorStatus stat
   if (view.has_read_ledger || !view.apply.set_aside.empty()) status.set_aside.clear();
   for (const SetAside& aside : view.apply.set_aside)
     status.set_aside.push_back({aside.table, aside.kind, aside.name, aside.reason, aside.saved_in});
-  add_tables(view, status);
+  std::ranges::stable_sort(
+      status.tables, {}, [](const monitor::TableStatus& table) { return std::tie(table.owner, table.name); });
   status.alarms = std::move(view.alarms);
   status.last_error = std::move(view.last_error);
   monitor::doubt_tables_if_target_is_away(status);

@@ -34,6 +34,12 @@ bool TableWriter::has_rows() {
   return target_.row_store() != nullptr && target_.row_store()->has_rows(table_);
 }
 
+void TableWriter::require_empty() {
+  if (!has_rows()) return;
+  throw Error(place(), "it has rows, and a baseline needs empty tables",
+              "empty it and run `redomirror resume`; for a restored copy, set start_scn instead of baseline");
+}
+
 void TableWriter::remove(const std::string& condition) {
   remove_rows(*target_.row_store(), table_, condition, transaction_, Removal::replaced);
 }

@@ -17,6 +17,7 @@ class TableWriter {
   std::string place() const { return target_.description() + ", table " + target_.table_name(table_); }
   bool has_created_table() const { return table_.on_target.created; }
   bool has_rows();
+  void require_empty();  // For a baseline.
   void empty();
   void insert(std::span<const RowChange> rows);  // The source's, which its rules have yet to shape.
   void add_keys();                               // Unless the table has a unique index already.

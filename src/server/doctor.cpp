@@ -20,18 +20,26 @@ constexpr std::size_t statements_listed = 20;
 
 std::int64_t whole_ms(Duration time) { return std::chrono::floor<std::chrono::milliseconds>(time).count(); }
 
-std::vector<monitor::StatementStatus> costliest_statements(const ApplyStatistics& apply) {
-  std::vector<monitor::StatementStatus> statements;
+// `listed` gets the costs of their tables.
+std::vector<monitor::StatementStatus> costliest_statements(const ApplyStatistics& apply,
+                                                           ApplyStatistics& listed) {
+  std::multimap<std::int64_t, monitor::StatementStatus, std::greater<>> by_weight;
   for (const auto& [name, table] : apply.tables) {
-    for (const auto& [text, cost] : table.statements)
-      statements.push_back({name, text, cost.rows, whole_ms(cost.time), cost.plan, cost.scans});
+    for (const auto& [text, cost] : table.statements) {
+      // One that is still in its first run has no time yet, and may be the very cause.
+      const std::int64_t weight = cost.rows == 0 && cost.scans ? INT64_MAX : whole_ms(cost.time);
+      if (by_weight.size() == statements_listed) {
+        if (weight <= by_weight.rbegin()->first) continue;
+        by_weight.erase(std::prev(by_weight.end()));
+      }
+      by_weight.insert({weight, {name, text, cost.rows, whole_ms(cost.time), cost.plan, cost.scans}});
+    }
   }
-  // One that is still in its first run has no time yet, and may be the very cause.
-  const auto weight = [](const monitor::StatementStatus& statement) {
-    return statement.rows == 0 && statement.scans ? INT64_MAX : statement.time_ms;
-  };
-  std::ranges::stable_sort(statements, std::greater{}, weight);
-  statements.resize(std::min(statements.size(), statements_listed));
+  std::vector<monitor::StatementStatus> statements;
+  for (auto& [weight, statement] : by_weight) {
+    listed.tables.try_emplace(statement.table, apply.tables.at(statement.table));
+    statements.push_back(std::move(statement));
+  }
   return statements;
 }
 
@@ -129,9 +137,10 @@ Doctor::Sighting Doctor::look_at(const monitor::MirrorStatus& mirror) {
   Sighting seen{.catch_up_ms = watches.lag.time_to_catch_up(mirror, real_clock().steady())};
   try {
     const auto running = server_.mirror(mirror.name);
-    const auto view = running->engine().view();
+    const auto view = running->engine().summary([&](mirror::View& so_far, const ApplyStatistics& apply) {
+      seen.statements = costliest_statements(apply, so_far.apply);
+    });
     seen.facts = watches.apply.observe(running->config(), mirror, view.apply, view.target_session);
-    seen.statements = costliest_statements(view.apply);
     running->engine().note_silence(watches.apply.unanswered_since(), !seen.facts.blocker.empty());
   } catch (const Error&) {
     // Its journal is not open, and the feed's alarm says why.

@@ -124,7 +124,7 @@ void Mirror::change_settings(const std::function<nlohmann::json()>& change) {
 
 void Mirror::require_comparable() const {
   const std::string place = "mirror " + config_.name;
-  const mirror::View view = engine_.view();
+  const mirror::View view = engine_.summary();
   if (view.state == mirror::State::paused)
     throw Error(place, "it is paused", "let it go on with `redomirror resume`");
   if (has_taken_over(view.state))
@@ -149,13 +149,16 @@ void Mirror::retry_with_new_password() {
 }
 
 void Mirror::tick() {
-  const monitor::MirrorStatus now = status();
+  const ApplySummary now = engine_.summary().apply;
   if (!config_.password_file.empty() && engine_.state() == mirror::State::stopped) retry_with_new_password();
-  const std::optional<Error> unused = is_promoted() ? std::nullopt : unused_settings_of(config_, now.tables);
+  const ApplyOptions& apply = config_.apply;
+  const bool names_tables = !apply.owners.empty() || !apply.tables.empty() || !apply.text_rules.empty();
+  const std::optional<Error> unused =
+      is_promoted() || !names_tables ? std::nullopt : unused_settings_of(config_, status().tables);
   const std::lock_guard lock(rate_mutex_);
   setting_alarms_.set(monitor::alarm_kind::setting_unused, unused);
-  transaction_rate_.sample(now.transactions.total, real_clock().steady());
-  row_rate_.sample(now.rows.total, real_clock().steady());
+  transaction_rate_.sample(now.transactions, real_clock().steady());
+  row_rate_.sample(now.rows.total(), real_clock().steady());
 }
 
 monitor::MirrorStatus Mirror::status() const {

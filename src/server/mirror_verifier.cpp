@@ -93,12 +93,15 @@ std::vector<std::string> MirrorVerifier::unlisted_owners() const {
                             engine.state() == mirror::State::delaying ||
                             engine.state() == mirror::State::applying;
     if (!is_running || !server_.feed(mirror_.agent).is_connected()) return {};
-    const mirror::View view = engine.view();
     std::set<std::string> owners;
-    for (const auto& [object, entry] : view.apply.ledger) {
-      if (entry.state == LedgerEntry::State::loading) return {};
-      owners.insert(entry.owner);
-    }
+    bool is_loading = false;
+    engine.summary([&](const mirror::View&, const ApplyStatistics& apply) {
+      for (const auto& [object, entry] : apply.ledger) {
+        is_loading = is_loading || entry.state == LedgerEntry::State::loading;
+        owners.insert(entry.owner);
+      }
+    });
+    if (is_loading) return {};
     const journal::StreamId stream = engine.parts().journal.stats().stream;
     std::erase_if(owners,
                   [&](const std::string& owner) { return engine.objects().has_listed(owner, stream); });
@@ -225,7 +228,7 @@ std::uint64_t MirrorVerifier::cancel() {
 void MirrorVerifier::with_run(std::optional<std::uint64_t> id,
                               const std::function<void(const Run&)>& look) const {
   const std::lock_guard lock(mutex_);
-  if (const Run* run = find(id)) look(*run);
+  if (const Run* run = find(id)) run->unloaded_tables == 0 ? look(*run) : look(history_.load(run->id));
 }
 
 void MirrorVerifier::with_history(const std::function<void(const verify::History&)>& look) const {

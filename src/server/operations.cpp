@@ -33,7 +33,7 @@ mirror::Skip skip_of(const api::SkipRequest& request) {
 
 api::DdlReplacementList list_replacements(const Server& server, const api::MirrorRequest& request) {
   const auto chosen = server.mirror(request.mirror);
-  const mirror::View view = chosen->engine().view();
+  const mirror::View view = chosen->engine().summary();
   const std::optional<StoppedTransaction> stopped = view.transaction_at_fault();
   const mirror::Orders orders = mirror::load_orders(real_disk(), chosen->folder());
   api::DdlReplacementList list;

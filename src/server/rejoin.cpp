@@ -30,7 +30,7 @@ Rejoiner::Survey Rejoiner::survey(const std::vector<std::shared_ptr<Mirror>>& mi
   });
   if (!survey.all_load) return survey;
   for (const auto& reader : mirrors) {
-    const mirror::View view = reader->engine().view();
+    const mirror::View view = reader->engine().summary();
     if (!view.has_read_ledger) survey.unheard = reader->config().name;
     // One that has yet to read its baseline needs an agent, and no journal.
     if (!view.source) continue;

@@ -45,6 +45,12 @@ bool has_same_rows(const TableDef& before, const TableDef& after) {
                              [&](const Segment& old) { return std::ranges::count(after.segments, old) > 0; });
 }
 
+std::map<std::uint32_t, TablePtr> by_object(const std::vector<TablePtr>& tables) {
+  std::map<std::uint32_t, TablePtr> found;
+  for (const TablePtr& table : tables) found[table->object] = table;
+  return found;
+}
+
 class Taking {
  public:
   Taking(source::Reader& source, const Store& store, const TakeOptions& options)
@@ -94,9 +100,7 @@ class Taking {
 
   // The operator may have excluded the table, or the column, that stopped the last attempt.
   void drop_unwanted_tables() {
-    const source::Description found = describe_now();
-    std::map<std::uint32_t, TablePtr> wanted;
-    for (const TablePtr& table : found.tables) wanted[table->object] = table;
+    const std::map<std::uint32_t, TablePtr> wanted = by_object(describe_now().tables);
     std::erase_if(manifest_.tables,
                   [&](const SnapshotTable& table) { return !wanted.contains(table.definition->object); });
     if (std::ranges::any_of(manifest_.tables, [&](const SnapshotTable& table) {
@@ -200,7 +204,10 @@ class Taking {
     for (int fruitless = 0;;) {
       parts_read_ = 0;
       try {
-        return options_.engine == Engine::native ? read_parts() : read_dump();
+        if (options_.engine != Engine::native) return read_dump();
+        if (!options_.around_reading) return read_parts({});
+        return options_.around_reading(Snapshot(disk_, draft(), manifest_),
+                                       [this](const PartSink& on_stored) { read_parts(on_stored); });
       } catch (const SourceError& error) {
         if (!later_scn_may_help(error)) throw;
         fruitless = options_.is_baseline && parts_read_ > 0 ? 0 : fruitless + 1;
@@ -229,18 +236,25 @@ class Taking {
   void plan_the_rest() {
     const source::Description found = describe_now();
     manifest_.newest_scn = found.scn;
+    const std::map<std::uint32_t, TablePtr> present = by_object(found.tables);
+    std::vector<SnapshotTable*> outdated;
+    std::vector<TablePtr> definitions;
     for (SnapshotTable& table : manifest_.tables) {
       if (std::ranges::all_of(table.parts, is_read)) continue;
-      const auto now = std::ranges::find(found.tables, table.definition->object, &TableDef::object);
-      if (now == found.tables.end()) {
+      const auto now = present.find(table.definition->object);
+      if (now == present.end()) {
         table.parts.clear();
-      } else if (!has_same_rows(*table.definition, **now)) {
-        table = planned({*now}).front();
+      } else if (!has_same_rows(*table.definition, *now->second)) {
+        outdated.push_back(&table);
+        definitions.push_back(now->second);
       }
     }
+    if (outdated.empty()) return;
+    std::vector<SnapshotTable> tables = planned(definitions);
+    for (std::size_t at = 0; at < tables.size(); ++at) *outdated[at] = std::move(tables[at]);
   }
 
-  void read_parts() {
+  void read_parts(const PartSink& on_stored) {
     std::vector<std::pair<const SnapshotTable*, Part*>> pending;
     total_bytes_ = done_bytes_ = 0;
     for (SnapshotTable& table : manifest_.tables) {
@@ -254,6 +268,7 @@ class Taking {
     started_ = logged_at_ = options_.clock->steady();
     run_in_parallel(pending.size(), options_.limits.parallel, [&](std::size_t at, std::size_t /*worker*/) {
       read_part(*pending[at].first, *pending[at].second);
+      if (on_stored) on_stored(*pending[at].first, *pending[at].second);
     });
   }
 

@@ -14,6 +14,10 @@ struct ReadLimits {
   std::uint64_t part_bytes = std::uint64_t{64} << 20U;
 };
 
+using PartSink = std::function<void(const SnapshotTable& table, const Part& part)>;
+// Reads the parts that are missing, and tells of each once it is stored, on any thread.
+using ReadParts = std::function<void(const PartSink& on_stored)>;
+
 struct TakeOptions {
   std::string origin = "manual";
   std::vector<std::string> tables{};  // Patterns as in the filter; none means all.
@@ -25,6 +29,8 @@ struct TakeOptions {
   const Clock* clock = &real_clock();
   // Before any row is read, and again if a baseline has kept no part of its oldest SCN.
   std::function<void(const Manifest&)> on_planned{};
+  // For each plan, with the parts that are stored so far. It has to call `read`.
+  std::function<void(const Snapshot& draft, const ReadParts& read)> around_reading{};
   std::function<void(Snapshot&)> on_read{};  // Once all rows are, to attach files before it is whole.
   // Often, on any thread. It may throw to give up.
   std::function<void(const std::string& progress)> on_progress{};

@@ -14,23 +14,24 @@ namespace {
 
 constexpr std::uint32_t run_version = 2;
 constexpr std::size_t runs_kept = 30;
+constexpr std::size_t most_tables_kept_loaded = 100;
 
 }  // namespace
 
 History::History(Disk& disk, Path folder, std::vector<std::string> scheduled_tables)
     : disk_(disk), folder_(std::move(folder)), scheduled_tables_(std::move(scheduled_tables)) {
   if (!disk.exists(folder_)) return;
+  std::set<std::uint64_t> ids;
   for (const std::string& name : disk.list(folder_)) {
     std::uint64_t id = 0;
-    if (std::from_chars(name.data(), name.data() + name.size(), id).ptr != name.data() + name.size())
-      continue;
-    last_id_ = std::max(last_id_, id);
+    if (std::from_chars(name.data(), name.data() + name.size(), id).ptr == name.data() + name.size())
+      ids.insert(id);
+  }
+  for (const std::uint64_t id : ids) {
+    last_id_ = id;
     try {
-      const auto file = journal::read_checkpoint(disk, folder_ / name, run_version);
-      if (!file) continue;
-      Decoder in(file->content.bytes(), "a comparison");
-      Run run;
-      decode(in, run, file->version);
+      Run run = load(id);
+      unload_newest();
       runs_[id] = std::move(run);
     } catch (const Error& error) {
       log_warning(fmt::format("comparison {} is forgotten: {}: {}", id, error.where(), error.problem()));
@@ -38,10 +39,48 @@ History::History(Disk& disk, Path folder, std::vector<std::string> scheduled_tab
   }
 }
 
+Run History::load(std::uint64_t id) const {
+  const Path path = folder_ / std::to_string(id);
+  const auto file = journal::read_checkpoint(disk_, path, run_version);
+  if (!file) throw Error(path, "the file is missing", "run `redomirror verify` again");
+  Decoder in(file->content.bytes(), "a comparison");
+  Run run;
+  decode(in, run, file->version);
+  return run;
+}
+
+// An equal table still counts if it is the answer to an earlier run's trouble. A short list may as well stay.
+void History::unload_newest() {
+  if (runs_.empty() || newest()->tables.size() <= most_tables_kept_loaded) return;
+  std::set<std::string> troubled;
+  for (const auto& [id, run] : runs_) {
+    for (const TableResult& table : run.tables) {
+      if (table.has_work_left() || table.state == TableResult::State::failed) troubled.insert(table.name);
+    }
+  }
+  Run& run = *newest();
+  std::vector<TableResult> kept;
+  for (TableResult& table : run.tables) {
+    if (table.state != TableResult::State::equal || !table.columns_left_out.empty() ||
+        troubled.contains(table.name)) {
+      kept.push_back(std::move(table));
+      continue;
+    }
+    ++run.unloaded_tables;
+    run.unloaded_rows += table.rows;
+  }
+  run.tables = std::move(kept);
+  // Only a repair goes by these, and it has nothing to do in the others.
+  std::set<std::string_view> names;
+  for (const TableResult& table : run.tables) names.insert(table.name);
+  std::erase_if(run.divergences, [&](const auto& table) { return !names.contains(table.first); });
+}
+
 Run& History::add(Run run) {
   run.id = last_id_ + 1;
   disk_.create_directories(folder_);
   save(run);
+  unload_newest();
   std::set<std::uint64_t> needed;
   for (const auto& [name, found] : troubled_tables()) needed.insert(found.first);
   if (const Run* complete = last_complete()) needed.insert(complete->id);

@@ -15,7 +15,9 @@ class History {
   // A file that cannot be read is passed over with a warning.
   History(Disk& disk, Path folder, std::vector<std::string> scheduled_tables = {});
 
+  // All but the newest lack the tables that tell nothing new, which load() gives too.
   const std::map<std::uint64_t, Run>& runs() const { return runs_; }
+  Run load(std::uint64_t id) const;
   Run* newest() { return runs_.empty() ? nullptr : &runs_.rbegin()->second; }
   // Gives it its number, stores it, and forgets the oldest. The result stays in place until the next call.
   Run& add(Run run);
@@ -29,6 +31,8 @@ class History {
   std::map<std::string, std::pair<std::uint64_t, const TableResult*>> troubled_tables() const;
 
  private:
+  void unload_newest();
+
   Disk& disk_;
   Path folder_;
   std::vector<std::string> scheduled_tables_;

@@ -19,7 +19,6 @@ source::DigestQuery digest_query(const RangeCheck& check, const KeyBounds& bound
                             .text_rules = check.text_rules};
   std::random_device random;
   query.form.seed = std::uint64_t{random()} << 32U | random();
-  query.database.sequences.clear();
   if (std::ranges::count(query.rows.table->columns, ColumnType::timestamp_zone, &ColumnDef::type) == 0)
     query.database.zone_regions.clear();
   if (!bounds.first && !bounds.end) return query;

@@ -74,6 +74,9 @@ struct Run {
   std::uint64_t bytes_read = 0;  // Of the source's rows.
   std::uint64_t link_bytes = 0;
   std::uint64_t longest_hold_ms = 0;
+  // Not stored: the equal tables of an older run, which History leaves on disk.
+  std::size_t unloaded_tables = 0;
+  std::uint64_t unloaded_rows = 0;
 
   bool repairs() const { return origin == Origin::repair; }
   bool has_work_left() const;  // For a repair.

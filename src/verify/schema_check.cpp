@@ -4,19 +4,50 @@
 
 #include <algorithm>
 
+#include "model/table_schema.h"
+
 namespace redomirror::verify {
 
-SchemaVerdict SchemaCheck::of(const TableSet& tables, const TablePtr& table) {
-  SchemaScope scope{tables.database(), tables.options(), std::exchange(named_, {}),
-                    objects_.all,      table->object,    objects_.listed_owners};
-  if (std::ranges::count(scope.tables, table, &MirrorTable::source) == 0) {
-    scope.tables.clear();
-    for (const auto& [object, other] : tables.definitions()) {
-      if (other->undecodable.empty()) scope.tables.push_back(tables.named(other));
+namespace {
+
+// The table and its parents. Its children matter only to a key that is deferrable.
+std::vector<MirrorTable> with_relatives(const TableSet& tables, const TableDef& table) {
+  const Definitions& definitions = tables.definitions();
+  std::set<std::uint32_t> objects{table.object};
+  for (const ForeignKeyDef& key : table.foreign_keys) objects.insert(key.parent_object);
+  if (table.schema) {
+    const std::vector<ConstraintDef>& constraints = table.schema->constraints;
+    for (const ConstraintDef& constraint : constraints) objects.insert(constraint.parent_object);
+    if (std::ranges::any_of(constraints, &ConstraintDef::deferrable)) {
+      for (const auto& [object, other] : definitions) {
+        if (other->schema &&
+            std::ranges::count(other->schema->constraints, table.object, &ConstraintDef::parent_object) > 0)
+          objects.insert(object);
+      }
     }
   }
+  std::vector<MirrorTable> named;
+  for (const std::uint32_t object : objects) {
+    const auto found = definitions.find(object);
+    if (found != definitions.end() && found->second->undecodable.empty())
+      named.push_back(tables.named(found->second));
+  }
+  return named;
+}
+
+}  // namespace
+
+SchemaCheck::SchemaCheck(SourceObjects objects) {
+  for (SourceObject& object : objects.all) {
+    if (!object.table.empty()) triggers_[object.table].push_back(std::move(object));
+  }
+}
+
+SchemaVerdict SchemaCheck::of(const TableSet& tables, const TablePtr& table) {
+  SchemaScope scope{tables.database(), tables.options(), with_relatives(tables, *table), {}, table->object};
+  if (const auto triggers = triggers_.find(table->qualified_name()); triggers != triggers_.end())
+    scope.objects = triggers->second;
   std::vector<SchemaItem> items = compare_schema(tables.target(), scope);
-  named_ = std::move(scope.tables);
 
   // What apply has yet to get to is no difference.
   const bool is_queued = tables.schema_queue().contains(table->object);

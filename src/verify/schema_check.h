@@ -13,14 +13,12 @@ struct SchemaVerdict {
 
 class SchemaCheck {
  public:
-  explicit SchemaCheck(SourceObjects objects) : objects_(std::move(objects)) {}
+  explicit SchemaCheck(SourceObjects objects);
 
   SchemaVerdict of(const TableSet& tables, const TablePtr& table);  // While apply waits.
 
  private:
-  SourceObjects objects_;
-  std::vector<MirrorTable>
-      named_;  // All of them, for foreign keys. It is kept, since there may be thousands.
+  std::map<std::string, std::vector<SourceObject>> triggers_;  // By their table.
 };
 
 }  // namespace redomirror::verify

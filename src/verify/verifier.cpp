@@ -294,7 +294,12 @@ class Verifier {
     meet([&](const mirror::Level& level) {
       const TablePtr table = find_table(level, result().object);
       scn_ = level.scn;
-      database_ = level.applier.tables().database();
+      // There may be as many sequences as tables, so it is not copied for each.
+      if (const TableSet& tables = level.applier.tables();
+          std::exchange(values_, tables.values()) != tables.values()) {
+        database_ = tables.database();
+        database_.sequences.clear();
+      }
       text_rules_ = level.applier.tables().options().text_rules;
       table_.emplace(level.applier.tables().named(table));
       context_.engine.watch().watch(table->object);
@@ -450,6 +455,7 @@ class Verifier {
   std::uint64_t range_rows_ = first_range_rows;
   std::optional<MirrorTable> table_;
   DatabaseInfo database_;
+  ValueContextPtr values_;  // Apply makes another whenever its database may differ.
   std::vector<std::string> text_rules_;
   Scn scn_ = 0;
   bool watching_ = false;

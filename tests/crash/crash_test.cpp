@@ -62,6 +62,7 @@ TEST_F(CrashTest, EveryKindOfFaultStrikesAndTheSameNumbersGiveTheSameRun) {
                             "lanes lost while they write",
                             "targets left uneven",
                             "steps with an uneven table",
+                            "commits while a baseline is read",
                             "filter changes",
                             "schemas added",
                             "clocks set",

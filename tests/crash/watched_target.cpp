@@ -45,6 +45,16 @@ class WatchedTarget::Connection final : public SqlTarget {
     if (mishap != Mishap::none) suffer(mishap);
   }
 
+  // Here only a baseline's early load commits without a position.
+  void release_locks() override {
+    const Mishap mishap = std::exchange(watched_.mishap_, Mishap::none);
+    if (mishap == Mishap::crash_before || mishap == Mishap::lost_before) watched_.suffer(mishap, *this);
+    SqlTarget::release_locks();
+    if (std::exchange(has_written_, false)) ++watched_.changes_;
+    ++watched_.world_.tally["commits while a baseline is read"];
+    if (mishap != Mishap::none) watched_.suffer(mishap, *this);
+  }
+
   void claim(const Writer& writer) override {
     if (flaw_ != Flaw::any_writer_let_in) SqlTarget::claim(writer);
   }

@@ -31,5 +31,33 @@ TEST(VerifyHistoryTest, ARunOfVersion1OpensAndCanStillBeRepaired) {
   EXPECT_EQ(repair_plan(run), Texts{"SHOP.ITEMS: insert 2"});
 }
 
+TEST(VerifyHistoryTest, OlderRunsLeaveTheirEqualTablesOnDiskAndStillAnswerEarlierTrouble) {
+  const auto run_with = [](std::uint32_t differing) {
+    verify::Run run{.state = verify::Run::State::different, .patterns = {"SHOP.*"}, .has_tables = true};
+    for (std::uint32_t object = 1; object <= 300; ++object) {
+      run.tables.push_back(
+          {.object = object,
+           .name = "SHOP.T" + std::to_string(object),
+           .state = object == differing ? TableResult::State::different : TableResult::State::equal,
+           .rows = 2,
+           .remaining = object == differing ? 1U : 0U});
+    }
+    return run;
+  };
+  const ScratchDirectory folder;
+  History written(real_disk(), folder.path());
+  written.add(run_with(7));
+  written.add(run_with(9));
+  written.add({.state = verify::Run::State::cancelled});
+  History read(real_disk(), folder.path());
+  for (const History* history : {&written, &read}) {
+    const verify::Run& second = history->runs().at(2);
+    EXPECT_EQ(second.tables.size(), 2U);
+    EXPECT_EQ(second.total(&TableResult::rows) + second.unloaded_rows, 600U);
+    EXPECT_EQ(history->load(2).tables.size(), 300U);
+    EXPECT_EQ(history->trouble().value().where(), "SHOP.T9");
+  }
+}
+
 }  // namespace
 }  // namespace redomirror::verify

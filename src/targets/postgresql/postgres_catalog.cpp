@@ -23,7 +23,8 @@ constexpr const char* digested_columns_query = R"(
   JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = d.refobjsubid
   WHERE i.indrelid = $1::regclass AND c.relname = $2)";
 
-// $2 lists the modes of triggers and rules that fire in our session.
+// $2 lists the modes of triggers and rules that fire in our session. No index of pg_constraint finds the
+// foreign keys that refer to a table, so this query and the next go by pg_depend.
 constexpr const char* side_effects_query = R"(
   SELECT format('the trigger %I', tgname) FROM pg_trigger
   WHERE tgrelid = ANY ($1::regclass || ARRAY(SELECT relid FROM pg_partition_tree($1::regclass))) AND NOT tgisinternal
@@ -31,10 +32,12 @@ constexpr const char* side_effects_query = R"(
   UNION ALL SELECT format('the rule %I', rulename) FROM pg_rewrite
   WHERE ev_class = $1::regclass AND ev_type <> '1' AND strpos($2, ev_enabled::text) > 0
   UNION ALL SELECT format('the cascading foreign key %I of %s', conname, conrelid::regclass) FROM pg_constraint
-  WHERE confrelid = $1::regclass AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')) AND strpos($2, 'O') > 0)";
+  WHERE confrelid = $1::regclass AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')) AND strpos($2, 'O') > 0
+    AND oid = ANY (ARRAY(SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = $1::regclass)))";
 
 constexpr const char* foreign_keys_query = R"(
-  SELECT confrelid = $1::regclass FROM pg_constraint WHERE contype = 'f' AND $1::regclass IN (conrelid, confrelid))";
+  SELECT confrelid = $1::regclass FROM pg_constraint WHERE contype = 'f' AND $1::regclass IN (conrelid, confrelid)
+    AND oid = ANY (ARRAY(SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = $1::regclass)))";
 
 // Indexes come first, since dropping the column would take its index along. A unique one is no helper: it
 // stands for a key of the source.

@@ -14,6 +14,7 @@ class PostgresTarget final : public SqlTarget {
  public:
   using SqlTarget::SqlTarget;
 
+  bool takes_several_writers() const override { return true; }
   void plan_sequences(const TakeoverScope& scope, TakeoverPlan& plan) override {
     add_postgres_sequences(*this, scope, plan);
   }

@@ -146,7 +146,7 @@ TargetState OwnTables::load() {
   TargetState state;
   state.applied = read_position(session_.dialect().row_lock(), &state.is_format_1);
   state.tables = read_ledger();
-  if (state.applied || state.tables.empty()) return state;
+  if (state.applied || std::ranges::all_of(state.tables, &LedgerEntry::is_early)) return state;
   // Whoever removed the position meant to start afresh. It is looked at again, as a first commit may just
   // have stored one.
   for (const std::string_view table : {ledger_table, columns_table}) {
@@ -314,6 +314,32 @@ void OwnTables::save(const LedgerEntry& entry) {
                         {"FORMER_NAMES", entry.former_names}});
   for (const auto& [name, on_target] : entry.columns)
     insert(columns_table, {object, {"COLUMN_NAME", name}, {"TARGET_COLUMN", on_target}});
+}
+
+std::vector<LedgerEntry> OwnTables::read_early_tables() {
+  select(ledger_table, {"SOURCE_OBJECT"}, session_.dialect().row_lock());
+  std::vector<LedgerEntry> entries = read_ledger();
+  std::erase_if(entries, [](const LedgerEntry& entry) { return !entry.is_early(); });
+  return entries;
+}
+
+void OwnTables::save_early_rows(const LedgerEntry& expected, const RowidSet& loaded) {
+  if (loaded.text().size() > longest_stored_text)
+    throw Error("table " + expected.qualified_name(), "its parts came too far out of order",
+                "none is needed");
+  std::vector<std::string> parameters;
+  const std::string assignment = equations({{"LOADED_ROWIDS", loaded.text()}}, "", parameters);
+  const std::string unchanged = equations({{"MIRROR", position_name_},
+                                           {"SOURCE_OBJECT", std::to_string(expected.object)},
+                                           {"REASON", expected.reason},
+                                           {"TABLE_IDENTITY", expected.identity},
+                                           {"SNAPSHOT_NAME", expected.snapshot},
+                                           {"LOADED_SCN", std::to_string(expected.loaded_at.scn)},
+                                           {"LOADED_ROWIDS", expected.loaded.text()}},
+                                          " AND ", parameters);
+  const std::string update = fmt::format("UPDATE {} SET {} WHERE {}",
+                                         session_.dialect().own_table(ledger_table), assignment, unchanged);
+  if (session_.query(update, parameters).affected_rows != 1) throw PositionChanged(session_.description());
 }
 
 std::string OwnTables::other_holder(const TargetName& table, const std::string& share) {

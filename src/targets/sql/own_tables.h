@@ -27,7 +27,7 @@ class OwnTables {
   // Also adds the columns that format 1 lacked.
   void create_missing();
   bool is_current();
-  // Waits for a transaction that is about to move the position.
+  // Waits for a transaction that is about to move the position. Without one, only early tables are listed.
   TargetState load();
   // Fails unless the target still has `expected`.
   void save_position(const std::optional<AppliedPosition>& expected, const AppliedPosition& next);
@@ -35,6 +35,9 @@ class OwnTables {
   std::vector<LedgerEntry> read_ledger();
   void save(const LedgerEntry& entry);
   void erase(std::uint32_t object);
+  std::vector<LedgerEntry> read_early_tables();  // Waits for a transaction that is about to add rows to one.
+  // Fails unless the target still has `expected`.
+  void save_early_rows(const LedgerEntry& expected, const RowidSet& loaded);
   std::string other_holder(const TargetName& table, const std::string& share);
   // Any mirror that has written here, or else whatever has under another position name. Empty if none has.
   std::string other_writer();

@@ -60,6 +60,8 @@ TargetState SqlTarget::connect() {
   TargetState state = own_tables_.load();
   session_->commit();
   stored_ = state.applied;
+  has_early_tables_ = !state.applied && !state.tables.empty();
+  if (has_early_tables_) state.tables.clear();
   return state;
 }
 
@@ -79,8 +81,29 @@ void SqlTarget::claim(const Writer& writer) {
     std::this_thread::sleep_for(between_attempts);
   }
   session_->begin();
+  if (has_early_tables_ && !writer.takes_baseline) give_up_early_tables();
   own_tables_.record(writer);
   session_->commit();
+}
+
+// Any other start would take them for whole. Their rows may be the operator's by now, so those are not
+// dropped.
+void SqlTarget::give_up_early_tables() {
+  const std::vector<LedgerEntry> entries = early_tables();
+  for (const LedgerEntry& entry : entries) {
+    const std::string query = dialect().first_rows("SELECT 1 FROM " + entry.spelled + " WHERE 1 = 1", 1);
+    if (is_lost(entry, identity(entry.target)) || session_->query(query, {}).rows.empty()) continue;
+    rollback();
+    throw UsageError(
+        description() + ", table " + entry.spelled, "it has rows of a baseline that was not finished",
+        fmt::format("set baseline = true again, or drop the tables that {0} lists; if you have filled "
+                    "them yourself, delete this mirror's rows from {0}",
+                    dialect().own_table("tables")));
+  }
+  for (const LedgerEntry& entry : entries) {
+    drop_listed(entry);
+    release_locks();
+  }
 }
 
 void SqlTarget::check() {
@@ -209,22 +232,27 @@ std::string SqlTarget::other_writer() {
   return own_tables_.other_writer();
 }
 
+void SqlTarget::drop_listed(const LedgerEntry& entry) {
+  const std::optional<std::string> found = entry.is_held() ? identity(entry.target) : std::nullopt;
+  // A promotion takes our marks off, but an early table without one is somebody else's.
+  if ((found == unmarked_identity && !entry.is_early()) || !is_lost(entry, found)) {
+    auto definition = std::make_shared<TableDef>();
+    definition->object = entry.object;
+    MirrorTable table(definition, std::make_shared<ValueContext>(), {});
+    static_cast<TargetName&>(table) = entry.target;
+    const SchemaChange dropping{.object = entry.object, .before = definition};
+    change_structure({.source = &dropping, .before = &table});
+  }
+  erase_entry(entry.object);
+}
+
 // Each table in a transaction of its own, as a database can lock only so many at once.
 void SqlTarget::drop_copy() {
   const TargetState state = connect();
   claim({Writer::Kind::load});
   for (const LedgerEntry& entry : state.tables) {
     begin();
-    const std::optional<std::string> found = entry.is_held() ? identity(entry.target) : std::nullopt;
-    if (found == unmarked_identity || !is_lost(entry, found)) {
-      auto definition = std::make_shared<TableDef>();
-      definition->object = entry.object;
-      MirrorTable table(definition, std::make_shared<ValueContext>(), {});
-      static_cast<TargetName&>(table) = entry.target;
-      const SchemaChange dropping{.object = entry.object, .before = definition};
-      change_structure({.source = &dropping, .before = &table});
-    }
-    erase_entry(entry.object);
+    drop_listed(entry);
     session_->commit();
   }
   begin();

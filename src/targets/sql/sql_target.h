@@ -98,6 +98,14 @@ class SqlTarget : public Target, public RowStore {
   // Drops the tables that the ledger lists, and forgets the position. A mirror's target refuses.
   void drop_copy();
 
+  // These serve mirror/early_load.h, inside a transaction.
+  virtual bool takes_several_writers() const { return false; }
+  std::vector<LedgerEntry> early_tables() { return own_tables_.read_early_tables(); }
+  void save_early_rows(const LedgerEntry& expected, const RowidSet& loaded) {
+    own_tables_.save_early_rows(expected, loaded);
+  }
+  void drop_listed(const LedgerEntry& entry);  // Its table, if that is still there, and the entry itself.
+
   std::map<std::string, Scn> last_conflicts() { return own_tables_.last_conflicts(); }
 
   // The session, for anything that may change the database.
@@ -107,6 +115,7 @@ class SqlTarget : public Target, public RowStore {
   const Dialect& dialect() const { return session_->dialect(); }
 
  private:
+  void give_up_early_tables();
   bool any_row(const MirrorTable& table, const std::string& condition);
   std::string among_rowids(const MirrorTable& table, const std::string& condition) const;
 
@@ -117,7 +126,8 @@ class SqlTarget : public Target, public RowStore {
   SqlLanes lanes_{*session_, position_name_};
   SchemaKeeper schema_{*session_};
   std::optional<AppliedPosition> stored_;
-  bool written_ = false;  // In this transaction.
+  bool has_early_tables_ = false;  // When it connected.
+  bool written_ = false;           // In this transaction.
   bool savepoint_is_at_begin_ = false;
   mutable std::mutex name_mutex_;
   std::string session_name_;

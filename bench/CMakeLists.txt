@@ -13,3 +13,7 @@ target_link_libraries(kafka-loop PRIVATE PkgConfig::rdkafka)
 # And the benchmark of history this.
 add_executable(history-journal EXCLUDE_FROM_ALL history_journal.cpp)
 target_link_libraries(history-journal PRIVATE rm_journal)
+
+# And the benchmark of the baseline this.
+add_executable(copy-loop EXCLUDE_FROM_ALL copy_loop.cpp)
+target_link_libraries(copy-loop PRIVATE rm_targets rm_source)

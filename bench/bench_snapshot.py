@@ -41,7 +41,7 @@ def take_snapshot(context: Context, rows: int) -> tuple[Path, str]:
     server.start()
     agent.start()
     try:
-        wait_until(lambda: any(server.call("snapshot.plans")["plans"][0][key] for key in ("last_snapshot", "problem")))
+        wait_until(lambda: any(plan["last_snapshot"] or plan["problem"] for plan in server.call("snapshot.plans")["plans"]))
         plan = server.call("snapshot.plans")["plans"][0]
     finally:
         agent.stop()

@@ -1,6 +1,7 @@
 """An agent and a server as real processes, for the benchmarks that need both."""
 
 import json
+import re
 import shutil
 import signal
 import socket
@@ -53,15 +54,18 @@ class Service:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
-    def call(self, method: str) -> Any:
+    def call(self, method: str, **params: object) -> Any:
         """Asks the control socket, waiting for the process to open it."""
         while True:
             self.require_running()
             try:
                 with socket.socket(socket.AF_UNIX) as control:
                     control.connect(str(self.control_socket))
-                    control.sendall(json.dumps({"version": 1, "method": method}).encode() + b"\n")
-                    return json.loads(control.makefile().readline())["result"]
+                    control.sendall(json.dumps({"version": 1, "method": method, "params": params}).encode() + b"\n")
+                    reply = json.loads(control.makefile().readline())
+                    if "error" in reply:
+                        raise RuntimeError(f"{method}: {reply['error']}")
+                    return reply["result"]
             except (FileNotFoundError, ConnectionRefusedError):
                 time.sleep(0.002)
 
@@ -88,6 +92,12 @@ class Deployment:
         self.context, self.folder, self.source = context, folder, source
         self.agent = Service(context.redomirror, "agent", folder)
         self.server = Service(context.redomirror, "server", folder)
+
+    def begin_with_baseline(self, url: str) -> None:
+        """The agent exports its own dictionary, so that it reads no redo from before the baseline."""
+        agent_file, server_file = self.folder / "agent.toml", self.folder / "server.toml"
+        agent_file.write_text(re.sub(r"(?m)^dictionary = .*", f"url = '{url}'\nschemas = ['BENCH']", agent_file.read_text()))
+        server_file.write_text(server_file.read_text().replace("baseline = false", "baseline = true"))
 
     def __enter__(self) -> Self:
         return self

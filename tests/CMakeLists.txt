@@ -32,7 +32,14 @@ redomirror_test(apply USES harness)
 redomirror_test(sql USES sql)
 add_library(wide-odbc-driver MODULE wide_odbc_driver.cpp)
 set_target_properties(wide-odbc-driver PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
-add_dependencies(test_sql wide-odbc-driver)
+# As with Oracle's, nothing tells the loader where this driver's library lies.
+file(CONFIGURE OUTPUT nothing.cpp CONTENT "")
+add_library(needed-client SHARED ${CMAKE_CURRENT_BINARY_DIR}/nothing.cpp)
+add_library(needy-driver MODULE ${CMAKE_CURRENT_BINARY_DIR}/nothing.cpp)
+target_link_libraries(needy-driver PRIVATE -Wl,--no-as-needed needed-client)
+set_target_properties(needy-driver PROPERTIES PREFIX "" SKIP_BUILD_RPATH ON)
+set_target_properties(needy-driver needed-client PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+add_dependencies(test_sql wide-odbc-driver needy-driver)
 
 redomirror_test(targets USES harness PROGRAMS)
 

@@ -5,13 +5,14 @@
 #include "control/link_settings.h"
 #include "oracle/dictionary/filter.h"
 #include "oracle/values/masks.h"
+#include "sql/database_url.h"
 #include "sql/oracle_connection.h"
 
 namespace redomirror::agent {
 namespace {
 
 void read_connection(const config::Section& section, SourceConfig& source) {
-  source.url = section.text("url");
+  source.url = standard_source_url(section.text("url"));
   if (section.has("url")) section.at("url", [&] { return parse_oracle_url("", source.url); });
   for (const char* key : {"password_file", "schemas", "capture", "dump", "dictionary_scn"}) {
     if (section.has(key)) section.require("url", R"("oracle://mirror@localhost:1521/orcl")");
@@ -33,7 +34,7 @@ void read_log_ways(const config::Section& section, SourceConfig& source) {
   login.allow_only({"url", "password_file"});
   if (section.has("asm")) {
     login.require("url", R"("oracle://asmreader@db1:1521/+ASM")");
-    source.asm_url = login.text("url");
+    source.asm_url = standard_source_url(login.text("url"));
     login.at("url", [&] { return parse_oracle_url("", source.asm_url); });
     if (source.asm_url.starts_with("oracle:")) login.require("password_file", R"("asm-password")");
     source.asm_password_file = login.path("password_file");

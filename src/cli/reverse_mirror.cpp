@@ -9,6 +9,7 @@
 #include "agent/config.h"
 #include "cli/default_schedules.h"
 #include "console/secrets.h"
+#include "sql/database_url.h"
 #include "sql/oracle_connection.h"
 
 namespace redomirror {
@@ -18,7 +19,7 @@ using config::toml_string;
 using ReverseFiles = std::array<std::pair<Path, std::string>, 3>;
 
 std::string password_line(const std::string& url, const char* file) {
-  return fmt::format("{}password_file = \"{}\"", url.starts_with("oracle:") ? "" : "# ", file);
+  return fmt::format("{}password_file = \"{}\"", standard_url(url).starts_with("oracle:") ? "" : "# ", file);
 }
 
 // A name in a setting is folded to upper case unless it is in double quotes.

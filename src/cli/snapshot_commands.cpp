@@ -110,9 +110,9 @@ void add_snapshot_commands(Command& program) {
   add("list", "Show the stored snapshots", list_snapshots)
       .flag("--json", options->as_json, "Print one JSON object");
   add("verify", "Check every byte of a snapshot, or of all", verify_snapshots)
-      .option("name", options->name, "The snapshot");
+      .option("name", options->name, "The snapshot, or latest");
   Command load = add("load", "Load a snapshot into a target, in one transaction", load_snapshot);
-  load.option("name", options->load.name.value, "The snapshot").required();
+  load.option("name", options->load.name.value, "The snapshot, or latest").required();
   load.option("--target", options->load.target.value, "Where to load it").placeholder("URL").required();
   load.option("--password-file", options->load.password_file, "Holds the target's password")
       .placeholder("FILE");

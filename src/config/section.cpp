@@ -286,9 +286,8 @@ std::optional<std::chrono::milliseconds> Section::duration(std::string_view key)
   if (!written) return std::nullopt;
   const auto duration = parse_duration(*written);
   if (!duration) {
-    fail(
-        key, fmt::format("'{}' is not a duration", *written),
-        R"(write a number and a unit (ms, s, m, h, d, w) in quotes, like "90s" or "1h30m"; months are written as days)");
+    fail(key, fmt::format("'{}' is not a duration", *written),
+         R"(write a number and a unit in quotes, like "90s", "1h30m", "7 days" or "3 months")");
   }
   return duration;
 }

@@ -188,6 +188,24 @@ WrittenTime split_time(const std::string& text) {
   return {text};
 }
 
+// "3 MONTHS AGO" goes by the calendar, whereas a month in a setting has a fixed length.
+std::optional<chrono::days> calendar_span(std::string text, WallTime now) {
+  const std::size_t digits = text.find_first_not_of(decimal_digits);
+  if (digits == 0 || digits > 3) return std::nullopt;
+  int months = std::stoi(text);
+  text.erase(0, digits);
+  if (take_word(text, "YEAR") || take_word(text, "YEARS")) {
+    months *= 12;
+  } else if (!take_word(text, "MONTH") && !take_word(text, "MONTHS")) {
+    return std::nullopt;
+  }
+  if (text != " AGO" || months > 1200) return std::nullopt;
+  const chrono::local_days today = chrono::floor<chrono::days>(local_time_of(now));
+  chrono::year_month_day then = chrono::year_month_day(today) - chrono::months(months);
+  if (!then.ok()) then = then.year() / then.month() / chrono::last;
+  return today - chrono::local_days(then);
+}
+
 WallTime only_instant_of(const std::vector<WallTime>& instants, std::string_view written) {
   if (instants.empty()) {
     throw UsageError("", fmt::format("'{}' is no local time: the clocks were put forward over it", written),
@@ -210,6 +228,7 @@ ReadTime parse_time(std::string_view written, WallTime now) {
   };
   std::string text = plain_words(written);
   if (text == "NOW") return read_as(now);
+  if (const auto span = calendar_span(text, now)) return read_as(now - *span);
   if (constexpr std::string_view ago = "ago"; text.ends_with(" AGO")) {
     // From the text as written, since the case of a unit matters.
     const std::size_t first = written.find_first_of(decimal_digits);

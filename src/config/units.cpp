@@ -28,12 +28,12 @@ constexpr std::int64_t second_ms = 1000;
 constexpr std::int64_t minute_ms = 60 * second_ms;
 constexpr std::int64_t hour_ms = 60 * minute_ms;
 constexpr std::int64_t day_ms = 24 * hour_ms;
-constexpr std::array duration_units{Unit{" ms millisecond milliseconds ", 1},
-                                    Unit{" s sec secs second seconds ", second_ms},
-                                    Unit{" m min mins minute minutes ", minute_ms},
-                                    Unit{" h hr hrs hour hours ", hour_ms},
-                                    Unit{" d day days ", day_ms},
-                                    Unit{" w week weeks ", 7 * day_ms}};
+constexpr std::array duration_units{
+    Unit{" ms millisecond milliseconds ", 1}, Unit{" s sec secs second seconds ", second_ms},
+    Unit{" m min mins minute minutes ", minute_ms}, Unit{" h hr hrs hour hours ", hour_ms},
+    Unit{" d day days ", day_ms}, Unit{" w week weeks ", 7 * day_ms},
+    // The longest of each, so that nothing is deleted sooner than was meant.
+    Unit{" mo month months ", 31 * day_ms}, Unit{" y yr yrs year years ", 366 * day_ms}};
 
 // Far beyond any real setting, and small enough to be counted in nanoseconds or added up.
 constexpr double max_size_bytes = 1e18;
@@ -76,7 +76,14 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 }
 
 std::optional<std::uint64_t> parse_rate(std::string_view text) {
-  if (text.ends_with("/s")) text.remove_suffix(2);
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
+  if (const std::size_t slash = text.find('/'); slash != std::string_view::npos) {
+    const std::string time = '1' + std::string(text.substr(slash + 1));
+    if (parse_duration(time) != std::chrono::seconds(1)) return std::nullopt;
+    text = text.substr(0, slash);
+  } else if (text.ends_with("Bps")) {
+    text.remove_suffix(2);
+  }
   for (const char* bits : {"Kb", "Mb", "Gb"}) {
     if (text.find(bits) != std::string_view::npos) return std::nullopt;
   }

@@ -30,7 +30,9 @@ unsigned channels_from(const nlohmann::json& value) {
 }
 
 std::uint64_t bandwidth_from(const nlohmann::json& value) {
-  const auto limit = config::parse_size(value.is_string() ? value.get<std::string>() : "");
+  const std::string text = value.is_string() ? value.get<std::string>() : "";
+  // The first release stored limits such as "10Mb", and meant bytes.
+  const auto limit = config::parse_size(text) ? config::parse_size(text) : config::parse_rate(text);
   if (!limit || (*limit != 0 && *limit < least_bandwidth)) {
     throw UsageError("bandwidth", fmt::format("{} is not a usable limit", value.dump()),
                      R"(give bytes a second from "16KB" up, such as "10MB", or "0" for no limit)");

@@ -43,9 +43,14 @@ std::bitset<7> read_weekdays(const config::Section& plan) {
 
 void read_window(const config::Section& plan, Schedule& schedule) {
   const std::string text = plan.text("window");
-  const std::size_t dash = std::min(text.find('-'), text.size());
-  const auto opens = config::parse_time_of_day(text.substr(0, dash));
-  const auto closes = config::parse_time_of_day(text.substr(std::min(dash + 1, text.size())));
+  std::string plain = text;
+  for (const std::string_view between : {"\u2013", "\u2014", "\uFF5E", "~", " to "}) {
+    if (const std::size_t at = plain.find(between); at != std::string::npos)
+      plain.replace(at, between.size(), "-");
+  }
+  const std::size_t dash = std::min(plain.find('-'), plain.size());
+  const auto opens = config::parse_time_of_day(plain.substr(0, dash));
+  const auto closes = config::parse_time_of_day(plain.substr(std::min(dash + 1, plain.size())));
   if (!opens || !closes || *opens == chrono::days(1)) {
     plan.fail("window", fmt::format("'{}' is not two times of day", text), R"(write it like "22:00-04:00")");
   }

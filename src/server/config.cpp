@@ -71,7 +71,7 @@ ConsoleConfig read_console(const Section& section) {
   section.allow_only({"listen", "certificate", "private_key", "open_metrics"});
   if (!section.keys().empty()) section.require("listen", R"("127.0.0.1:7421")");
   ConsoleConfig console;
-  if (section.has("listen")) console.listen = control::read_address(section, "listen");
+  if (section.has("listen")) console.listen = control::read_address(section, "listen", "127.0.0.1:7421");
   console.tls = control::read_tls_files(section);
   console.open_metrics = section.flag("open_metrics", !console.is_beyond_loopback());
   return console;
@@ -86,7 +86,7 @@ snapshots::Retention read_retention(const Section& section, snapshots::Retention
     const std::size_t unit = text.find_first_not_of("0123456789. ");
     if (unit != std::string::npos && unit == text.find_last_not_of(' ') && text[unit] == 'm') {
       section.fail("keep_for", fmt::format("'{}' could be minutes or months", text),
-                   R"(write months as days, like "90d", and minutes like "3min")");
+                   R"(write it like "3 months" or "3min")");
     }
   }
   return retention;
@@ -128,8 +128,11 @@ PlanConfig read_plan(const Section& section, const Config& server) {
       std::ranges::count(server.plans, plan.name, &PlanConfig::name) > 0)
     section.fail("name", fmt::format("other snapshots are called '{}' already", plan.name),
                  "choose another name");
+  // The file's mirrors come first. Those that the console adds later leave the file's plans with their agent.
   const auto of_first_agent = [&](const MirrorConfig& mirror) {
-    return mirror.agent == server.mirrors.front().agent;
+    return mirror.agent == server.mirrors.front().agent ||
+           (mirror.added_in_console && !server.mirrors.front().added_in_console &&
+            section.file() == server.file);
   };
   if (server.mirrors.empty() || !std::ranges::all_of(server.mirrors, of_first_agent))
     section.require("agent", R"("orders")");
@@ -175,7 +178,8 @@ const Item& item_named(const std::vector<Item>& items, const std::string& name, 
     throw UsageError("", fmt::format("this server has several {}s", kind),
                      fmt::format("give --{} with one of: {}", kind, fmt::join(names, ", ")));
   }
-  const auto found = std::ranges::find(names, name);
+  // A shell completes the name of its folder with a slash.
+  const auto found = std::ranges::find(names, name.substr(0, name.find_last_not_of('/') + 1));
   if (found == names.end())
     throw UsageError("", fmt::format("there is no {} '{}'", kind, name), suggestion(name, names));
   return items[found - names.begin()];

@@ -9,6 +9,7 @@
 #include "oracle/values/text_rule.h"
 #include "server/given_names.h"
 #include "server/rules_section.h"
+#include "sql/database_url.h"
 #include "targets/sql/target_scan.h"
 
 namespace redomirror::server {
@@ -133,7 +134,8 @@ DrillConfig read_drill(const Section& section, const MirrorConfig& mirror) {
       {"target", "password_file", "exclude", "every", "window", "weekdays", "start_date", "end_date"});
   if (section.keys().empty()) return {};
   section.require("target", R"("postgresql://mirror@localhost/drill")");
-  DrillConfig read{section.text("target"), section.path("password_file"), section.texts("exclude"), {}};
+  DrillConfig read{
+      standard_url(section.text("target")), section.path("password_file"), section.texts("exclude"), {}};
   section.at("target", [&] { return make_target(read.target, mirror.target_options); });
   section.at("exclude", [&] { return dictionary::Filter({}, read.exclude); });
   for (const char* key : {"every", "window", "weekdays", "start_date", "end_date"}) {
@@ -145,7 +147,7 @@ DrillConfig read_drill(const Section& section, const MirrorConfig& mirror) {
 }  // namespace
 
 void read_target(const Section& section, const Path& main_file, MirrorConfig& mirror) {
-  mirror.target = section.text("target");
+  mirror.target = standard_url(section.text("target"));
   mirror.password_file = section.path("password_file");
   mirror.target_options.base_directory = std::filesystem::absolute(main_file).parent_path();
   mirror.added_in_console = section.file() != main_file;

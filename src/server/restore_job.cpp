@@ -92,7 +92,7 @@ RestoreJob::RestoreJob(const Config& config, const api::RestoreRequest& request)
                .mirror = start_of(config, mirror_),
                .tables = request.tables,
                .exclude = request.exclude,
-               .snapshot = request.snapshot},
+               .snapshot = store_of(config, mirror_.agent).name_for(request.snapshot)},
       dry_run_(request.dry_run),
       adds_(request.add),
       before_xid_(request.before_xid) {

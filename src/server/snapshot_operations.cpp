@@ -100,7 +100,7 @@ api::Checked check_snapshots(const Config& config, const api::CheckRequest& requ
     lines.push_back(name + ": " + (damage.empty() ? "whole" : damage));
   };
   if (!request.name.empty()) {
-    check(request.name);
+    check(store.name_for(request.name));
   } else {
     for (const snapshots::Listing& listing : store.list()) {
       if (!listing.name.ends_with(snapshots::Store::draft_suffix)) check(listing.name);
@@ -110,7 +110,8 @@ api::Checked check_snapshots(const Config& config, const api::CheckRequest& requ
 }
 
 api::Loaded load_stored(const Config& config, const api::LoadRequest& request, const jobs::Job& job) {
-  const snapshots::Snapshot snapshot = store_of(config, request.agent).open(request.name.value);
+  const snapshots::Store store = store_of(config, request.agent);
+  const snapshots::Snapshot snapshot = store.open(store.name_for(request.name.value));
   MirrorConfig into;
   into.target = request.target.value;
   into.password_file = request.password_file;

@@ -97,6 +97,21 @@ std::vector<Listing> Store::list() const {
   return listings;
 }
 
+std::string Store::name_for(const std::string& typed) const {
+  if (typed == "latest" || typed == "LATEST") {
+    std::vector<Listing> listings = list();
+    std::erase_if(listings, [](const Listing& listing) { return listing.name.ends_with(draft_suffix); });
+    if (listings.empty())
+      throw UsageError("", "there is no snapshot yet", "take one with `redomirror snapshot take`");
+    return listings.back().name;
+  }
+  const Path path = typed.substr(0, typed.find_last_not_of('/') + 1);
+  std::error_code unknown;
+  const bool is_ours =
+      !path.has_parent_path() || std::filesystem::equivalent(path.parent_path(), folder_, unknown);
+  return is_ours && !path.empty() ? path.filename().string() : typed;
+}
+
 void Store::require(const std::string& name) const {
   if (!is_snapshot_name(name) || name.find('/') != std::string::npos || !disk_->exists(folder_ / name))
     throw UsageError("", fmt::format("there is no snapshot '{}'", name), "see `redomirror snapshot list`");

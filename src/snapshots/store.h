@@ -63,6 +63,9 @@ class Store {
 
   // Oldest first. It reads manifests and sizes, but no rows.
   std::vector<Listing> list() const;
+  // The name that `typed` stands for: "latest" is the newest that is finished, and a snapshot's folder may be
+  // given as a shell completes it.
+  std::string name_for(const std::string& typed) const;
   // Throws Error unless list() would call it good.
   Snapshot open(const std::string& name) const;
   // Reads every byte, and notes the outcome for list(). Returns the damage; empty if there is none.

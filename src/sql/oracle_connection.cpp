@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "sql/database_url.h"
+#include "sql/oracle_driver.h"
 #include "sql/oracle_errors.h"
 
 namespace redomirror {
@@ -23,7 +25,8 @@ constexpr std::string_view oracle_driver_settings =
 // The URL may hold a password, so no message quotes it.
 UsageError bad_oracle_url(const std::string& where, const std::string& problem) {
   return {where, problem,
-          "write oracle://USER@HOST:1521/SERVICE, or odbc: and a whole ODBC connection string"};
+          "write USER@HOST:1521/SERVICE, USER@HOST:1521:SID, a JDBC URL with its user, or odbc: and a whole "
+          "ODBC connection string"};
 }
 
 std::string in_capitals(std::string_view text) {
@@ -109,12 +112,15 @@ OracleAddress from_connection_string(const std::string& where, std::string_view 
 // a descriptor can set both for every release of the client. Richer forms of Easy Connect stay as they are.
 std::string connect_descriptor(const std::string& place) {
   constexpr std::size_t longest_place = 1000;
-  static const std::regex plain(R"((?:\[([0-9a-fA-F:.]+)\]|([-\w.]+))(?::(\d+))?/([-\w.$#]+))");
+  static const std::regex plain(
+      R"((?:\[([0-9a-fA-F:.]+)\]|([-\w.]+))(?::(\d+))?(?:/([-\w.$#]+)|:([A-Za-z+][\w$#]*)))");
+  if (place.starts_with('(') || place.starts_with("tcp://") || place.starts_with("tcps://")) return place;
   std::smatch part;
   if (place.size() > longest_place || !std::regex_match(place, part, plain)) return "//" + place;
   return "(DESCRIPTION=(ENABLE=BROKEN)(EXPIRE_TIME=1)(CONNECT_TIMEOUT=30)(ADDRESS=(PROTOCOL=TCP)(HOST=" +
          part.str(1) + part.str(2) + ")(PORT=" + (part[3].matched ? part.str(3) : "1521") +
-         "))(CONNECT_DATA=(SERVICE_NAME=" + part.str(4) + ")))";
+         "))(CONNECT_DATA=(" + (part[5].matched ? "SID=" + part.str(5) : "SERVICE_NAME=" + part.str(4)) +
+         ")))";
 }
 
 OracleAddress from_oracle_url(const std::string& where, std::string_view text, const std::string& password) {
@@ -130,21 +136,21 @@ OracleAddress from_oracle_url(const std::string& where, std::string_view text, c
   const std::size_t slash = place.find('/');
   const bool is_alias = place.find_first_of(":/") == std::string_view::npos;
   if (place.empty() || place.find_first_of(":/") == 0) throw bad_oracle_url(where, "the URL names no host");
-  if (!is_alias && (slash == std::string_view::npos || slash + 1 == place.size()))
+  const std::string plain_place = without_escapes(where, place);
+  const std::string target = is_alias ? plain_place : connect_descriptor(plain_place);
+  if (target.starts_with("//") && (slash == std::string_view::npos || slash + 1 == place.size()))
     throw bad_oracle_url(where, "the URL names no service");
   constexpr std::string_view driver_option = "?driver=";
   if (!query.empty() && (!query.starts_with(driver_option) || query.find('&') != std::string_view::npos)) {
     throw bad_oracle_url(where, "the only option of the URL is ?driver=NAME");
   }
-  const std::string plain_place = without_escapes(where, place);
   const std::string own_password =
       without_escapes(where, login.substr(std::min(user.size() + 1, login.size())));
   return {.connection_string =
               (query.empty()
                    ? ""
                    : odbc_setting("DRIVER", without_escapes(where, query.substr(driver_option.size())))) +
-              odbc_setting("DBQ", is_alias ? plain_place : connect_descriptor(plain_place)) +
-              odbc_setting("UID", without_escapes(where, user)) +
+              odbc_setting("DBQ", target) + odbc_setting("UID", without_escapes(where, user)) +
               odbc_setting("PWD", password.empty() ? own_password : password) +
               std::string(oracle_driver_settings),
           .description = std::string(oracle_scheme).append(user).append("@").append(place),
@@ -160,11 +166,16 @@ void set_oracle_environment() {
   });
 }
 
+// Empty unless the address begins by naming its driver as a file.
+Path driver_file_of(const OracleAddress& address) {
+  constexpr std::string_view opening = "DRIVER={";
+  const std::string& text = address.connection_string;
+  if (!text.starts_with("DRIVER={/")) return {};
+  return text.substr(opening.size(), text.find('}') - opening.size());
+}
+
 std::string newest_oracle_driver() {
-  std::string newest;
-  for (const std::string& name : installed_odbc_drivers()) {
-    if (in_capitals(name).find("ORACLE") != std::string::npos) newest = std::max(newest, name);
-  }
+  std::string newest = registered_oracle_driver();
   if (newest.empty()) throw OdbcError("IM002", 0, "odbcinst.ini lists no driver with Oracle in its name");
   return newest;
 }
@@ -183,16 +194,24 @@ OdbcConnection log_in(const std::string& connection_string, std::chrono::seconds
 }  // namespace
 
 bool is_oracle_url(std::string_view url) {
-  return url.starts_with("oracle:") || url.starts_with(odbc_scheme);
+  const std::string standard = standard_url(url);
+  return standard.starts_with("oracle:") || standard.starts_with(odbc_scheme);
 }
 
 OracleAddress parse_oracle_url(const std::string& where, std::string_view url, const std::string& password) {
   set_oracle_environment();
-  if (url.starts_with(odbc_scheme))
-    return from_connection_string(where, url.substr(odbc_scheme.size()), password);
-  if (url.starts_with(oracle_scheme))
-    return from_oracle_url(where, url.substr(oracle_scheme.size()), password);
-  throw bad_oracle_url(where, "the URL starts with neither oracle:// nor odbc:");
+  const std::string standard = standard_url(url);
+  if (standard.starts_with(odbc_scheme))
+    return from_connection_string(where, standard.substr(odbc_scheme.size()), password);
+  if (!standard.starts_with(oracle_scheme))
+    throw bad_oracle_url(where, "it is not the address of an Oracle login");
+  OracleAddress address = from_oracle_url(where, standard.substr(oracle_scheme.size()), password);
+  // A driver finds its messages and character sets only in its own home. A process can have just one.
+  if (const Path home = oracle_home_of(driver_file_of(address)); !home.empty()) {
+    static std::once_flag once;
+    std::call_once(once, [&] { ::setenv("ORACLE_HOME", home.c_str(), 1); });  // NOLINT(concurrency-mt-unsafe)
+  }
+  return address;
 }
 
 OracleAddress oracle_address(const std::string& where, const std::string& url,
@@ -203,6 +222,8 @@ OracleAddress oracle_address(const std::string& where, const std::string& url,
 }
 
 OdbcConnection connect_to_oracle(const OracleAddress& address, std::chrono::seconds statement_timeout) {
+  // If this fails, so does the login, with the reason.
+  if (const Path file = driver_file_of(address); !file.empty()) load_oracle_driver(file);
   const std::string driver = address.names_driver ? "" : odbc_setting("DRIVER", newest_oracle_driver());
   OdbcConnection connection =
       log_in(driver + (address.present_string ? address.present_string() : address.connection_string),

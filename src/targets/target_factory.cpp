@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sql/database_url.h"
 #include "targets/sql/sql_target.h"
 
 namespace redomirror {
@@ -9,7 +10,7 @@ namespace redomirror {
 TargetKind kind_of_target(const std::string& url) {
   std::vector<const char*> forms;
   for (const TargetKind& kind : {oracle_kind(), sqlite_kind(), postgres_kind(), kafka_kind()}) {
-    if (kind.takes(url)) return kind;
+    if (kind.takes(standard_url(url))) return kind;
     forms.push_back(kind.url_form);
   }
   // The rest of the URL may hold a password.
@@ -19,13 +20,13 @@ TargetKind kind_of_target(const std::string& url) {
 }
 
 std::unique_ptr<Target> make_target(const std::string& url, const TargetOptions& options) {
-  return kind_of_target(url).make(url, options);
+  return kind_of_target(url).make(standard_url(url), options);
 }
 
 void reach_target(const std::string& url, const TargetOptions& options) {
   const TargetKind kind = kind_of_target(url);
-  if (kind.reach != nullptr) return kind.reach(url, options);
-  const std::unique_ptr<Target> target = kind.make(url, options);
+  if (kind.reach != nullptr) return kind.reach(standard_url(url), options);
+  const std::unique_ptr<Target> target = kind.make(standard_url(url), options);
   dynamic_cast<SqlTarget&>(*target).writer().connect();
 }
 

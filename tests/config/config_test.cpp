@@ -43,14 +43,17 @@ TEST(UnitsTest, DurationsAddUpTheirParts) {
   EXPECT_EQ(parse_duration("7 days"), 168h);
   EXPECT_EQ(parse_duration("250ms"), 250ms);
   EXPECT_EQ(parse_duration("1H30M"), 90min);
-  for (const char* wrong : {"", "24", "1h30", "h", "-5s", "1 month", "3M", "1M 15d", "99999999w"}) {
+  EXPECT_EQ(parse_duration("1 month"), 31 * 24h);
+  EXPECT_EQ(parse_duration("2 Years"), 732 * 24h);
+  for (const char* wrong : {"", "24", "1h30", "h", "-5s", "3M", "1M 15d", "99999999w"}) {
     EXPECT_EQ(parse_duration(wrong), std::nullopt) << wrong;
   }
 }
 
 TEST(UnitsTest, ARateInBitsIsNotTakenForBytes) {
-  EXPECT_EQ(parse_rate("10MB/s"), 10U << 20U);
-  for (const char* wrong : {"10Mb", "10 Mb/s", "10Mbps", "1Gbit"})
+  for (const char* typed : {"10MB/s", "10 MB / sec ", "10MBps", "10M/S"})
+    EXPECT_EQ(parse_rate(typed), 10U << 20U) << typed;
+  for (const char* wrong : {"10MB/min", "10MB/", "10Mb", "10 Mb/s", "10Mbps", "1Gbit"})
     EXPECT_EQ(parse_rate(wrong), std::nullopt) << wrong;
 }
 

@@ -23,6 +23,13 @@ std::string in_utc(const std::string& text) {
   }
 }
 
+TEST(TimesTest, MonthsAgoGoByTheCalendar) {
+  const test::InTimeZone zone(test::china);
+  EXPECT_EQ(in_utc("1 month ago"), in_utc("2026-11-30 04:23"));
+  EXPECT_EQ(in_utc("2 months ago"), in_utc("2026-10-31 04:23"));
+  EXPECT_EQ(in_utc("1 year ago"), in_utc("2025-12-31 04:23"));
+}
+
 TEST(TimesTest, TheUsualSpellingsMeanTheSameInstant) {
   const test::InTimeZone zone(test::china);
   for (const char* text : {"2026-12-31T04:13:00+08:00",

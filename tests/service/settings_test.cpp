@@ -51,7 +51,7 @@ TEST(GivenSettingsTest, WhatWouldDoNothingOrSomethingElseIsRefused) {
            {rule + "target_table = 'C.'", "empty"},
            {"[mirror.verify]\nrate = '100Mb'", "not a size in bytes"},
            {"[mirror.verify]\nevery = '1h'\ntables = ['A.B.C']", "only whole tables"},
-           {"[snapshots]\nkeep_for = '3M'", "months are written as days"},
+           {"[snapshots]\nkeep_for = '3M'", "3 months"},
            {plan + "keep_for = '3m'", "minutes or months"},
            {plan + "tables = ['index:A.B']", "only whole tables"},
            {plan + "owners = { A = 'B' }", "for a plan's target"},

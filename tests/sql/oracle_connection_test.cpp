@@ -3,7 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "base/scratch_directory.h"
+#include "sql/database_url.h"
+#include "sql/oracle_driver.h"
 #include "sql/oracle_errors.h"
+#include "tests/support/paths.h"
 
 namespace redomirror::test {
 namespace {
@@ -30,6 +34,41 @@ TEST(OracleUrlTest, OnlyAPlainAddressBecomesADescriptor) {
   EXPECT_THAT(place("[::1]/pdb.example"),
               HasSubstr("(HOST=::1)(PORT=1521))(CONNECT_DATA=(SERVICE_NAME=pdb.example))"));
   EXPECT_THAT(place("a,b:1522/orcl:dedicated"), StartsWith("DBQ=//a,b:1522/orcl:dedicated;"));
+}
+
+TEST(OracleUrlTest, WhatDbasTypeIsTheSameLoginAsOurOwnForm) {
+  const auto login = [](const std::string& url) { return parse_oracle_url("", url).connection_string; };
+  for (const char* typed :
+       {"me/p@ss@db1:1521/ORCL", " me/\"p@ss\"@//db1/ORCL\n", "jdbc:oracle:thin:me/p@ss@//db1:1521/ORCL",
+        "JDBC:oracle:oci:@db1:1521/ORCL?user=me&password=p@ss"})
+    EXPECT_EQ(login(typed), login("oracle://me:p%40ss@db1:1521/ORCL")) << typed;
+  for (const char* typed : {"me@db1:1521:ORCL", "me@db1:ORCL", "jdbc:oracle:thin:me@db1:1521:ORCL"})
+    EXPECT_THAT(login(typed), HasSubstr("(HOST=db1)(PORT=1521))(CONNECT_DATA=(SID=ORCL)));UID=me;")) << typed;
+  for (const std::string place : {"(DESCRIPTION=(ADDRESS=(HOST=h))(SECURITY=(MY_WALLET_DIRECTORY=/w)))",
+                                  "tcps://db1:2484/ORCL", "ALIAS"})
+    EXPECT_THAT(login("jdbc:oracle:thin:me@" + place), StartsWith("DBQ=" + place + ";UID=me;"));
+  EXPECT_EQ(parse_oracle_url("", "me/secret@db1/ORCL").description, "oracle://me@db1/ORCL");
+  EXPECT_EQ(standard_url("sqlite:a/b@c.db"), "sqlite:a/b@c.db");
+}
+
+TEST(OracleUrlTest, ASourceMayLackItsUserAndItsHost) {
+  const auto completed = [](const char* typed) { return with_user(standard_source_url(typed), "me"); };
+  EXPECT_EQ(completed("ORCL"), "oracle://me@localhost:1521:ORCL");
+  for (const char* typed : {"db1/ORCL", "//db1/ORCL", "oracle://db1/ORCL", "jdbc:oracle:thin:@//db1/ORCL"})
+    EXPECT_EQ(completed(typed), "oracle://me@db1/ORCL") << typed;
+  EXPECT_EQ(completed("you@ORCL"), "oracle://you@ORCL");
+}
+
+TEST(OracleDriverTest, ItIsLoadedWithTheLibrariesBesideIt) {
+  const ScratchDirectory home;
+  std::filesystem::create_directory(home / "lib");
+  for (const char* name : {"libsqora.so.9.1", "libsqora.so.19.1"})
+    std::filesystem::copy(program_path("needy-driver.so"), home / "lib" / name);
+  const Path driver = oracle_drivers_in(home.path()).at(0);
+  EXPECT_EQ(driver.filename(), "libsqora.so.19.1");
+  EXPECT_THAT(load_oracle_driver(driver), StartsWith("libneeded-client.so: "));
+  std::filesystem::copy(program_path("libneeded-client.so"), home / "lib");
+  EXPECT_EQ(load_oracle_driver(driver), "");
 }
 
 TEST(OracleErrorsTest, ErrorsThatPassAreNotFinal) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -388,6 +389,14 @@ SQLRETURN SQLDriverConnect(SQLHDBC connection, SQLHWND window, SQLCHAR* text, SQ
   note_session(connection,
                std::make_shared<Session>(Session{nullptr, login, redomirror::sim::LogService(login)}));
   session = session_of(connection).get();
+  // A login that is meant for Oracle goes to the simulated database in the Oracle home.
+  std::string in_home;
+  const char* const home = std::getenv("ORACLE_HOME");  // NOLINT(concurrency-mt-unsafe)
+  if (home != nullptr && login.find("DBQ=(DESCRIPTION=") != std::string::npos) {
+    in_home = std::string("NoCreat=1;Database=") + home + "/source.db";
+    text = reinterpret_cast<SQLCHAR*>(in_home.data());
+    size = SQL_NTS;
+  }
   is_connecting = true;
   const SQLRETURN status = of_sqlite_driver<decltype(SQLDriverConnect)>("SQLDriverConnect")(
       connection, window, text, size, out, room, out_size, completion);

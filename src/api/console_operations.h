@@ -63,16 +63,37 @@ struct AddMirrorRequest {
   Required<std::string> target;
   std::string password;
   bool baseline = false;
-  std::string server_address;  // Where a new agent reaches the server.
+  std::string server_address;  // This and the rest are for a new agent, as in InviteRequest.
+  std::string source;
+  Texts schemas;
 };
-JSON_FIELDS(AddMirrorRequest, name, agent, target, password, baseline, server_address)
+JSON_FIELDS(AddMirrorRequest, name, agent, target, password, baseline, server_address, source, schemas)
+
+// What is empty stays as in the agent's last token.
+struct InviteRequest {
+  std::string agent;
+  std::string server_address;  // Where the agent reaches the server.
+  std::string source;          // `join` suggests this and the schemas to the database host.
+  Texts schemas;
+};
+JSON_FIELDS(InviteRequest, agent, server_address, source, schemas)
+
+struct JoinToken {
+  std::string token;
+  UnixMs expires_ms = 0;
+  std::string server_address;
+  bool only_this_host = false;  // The server listens on loopback.
+  std::string message;
+};
+JSON_FIELDS(JoinToken, token, expires_ms, server_address, only_this_host, message)
 
 struct Enrolment {
   std::string message;
   Omitted<std::string> secret{};  // Only for a new agent.
   Omitted<std::string> agent_config{};
+  Omitted<JoinToken> join{};  // In place of those two.
 };
-JSON_FIELDS(Enrolment, message, secret, agent_config)
+JSON_FIELDS(Enrolment, message, secret, agent_config, join)
 
 struct RemoveMirrorRequest {
   Required<std::string> mirror;
@@ -127,7 +148,9 @@ inline constexpr Operation<ConfigureAgentRequest, FilterPreview> filter_preview{
 inline constexpr Operation<ConfigureMirrorRequest, Message> configure_mirror{
     {"configure_mirror", changes, "Set delay or on_conflict; null hands a setting back to the file"}};
 inline constexpr Operation<AddMirrorRequest, Enrolment> add_mirror{
-    {"add_mirror", changes, "Add a mirror; for a new agent, give its secret and its configuration"}};
+    {"add_mirror", changes, "Add a mirror; for a new agent, give the token with which it joins"}};
+inline constexpr Operation<InviteRequest, JoinToken> invite{
+    {"invite", changes, "Make a new token with which an agent's host joins, in place of its last"}};
 inline constexpr Operation<RemoveMirrorRequest, Message> remove_mirror{
     {"remove_mirror", changes,
      "Remove a mirror that the console added, and the plans of an agent that goes with it"}};

@@ -4,6 +4,7 @@ namespace redomirror {
 
 void add_commands(Command& program) {
   add_init_command(program);
+  add_join_commands(program);
   add_check_command(program);
   add_service_commands(program);
   add_status_command(program);

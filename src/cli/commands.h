@@ -22,6 +22,7 @@ void add_replay_command(Command& program);
 void add_report_command(Command& program);
 void add_restore_command(Command& program);
 void add_init_command(Command& program);
+void add_join_commands(Command& program);
 void add_service_commands(Command& program);
 void add_snapshot_commands(Command& program);
 void add_status_command(Command& program);

@@ -1,12 +1,12 @@
 // The console's users and tokens. It works on the state folder, whether or not the server runs.
 #include <fmt/format.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <iostream>
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/questions.h"
 #include "cli/side.h"
 #include "config/text_file.h"
 #include "console/activity.h"
@@ -22,28 +22,14 @@ struct UserOptions {
   std::string password_file;
 };
 
-std::string ask_unseen(const char* question) {
-  termios shown{};
-  tcgetattr(STDIN_FILENO, &shown);
-  termios hidden = shown;
-  hidden.c_lflag &= ~static_cast<tcflag_t>(ECHO);
-  tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden);
-  std::cerr << question;
-  std::string line;
-  std::getline(std::cin, line);
-  tcsetattr(STDIN_FILENO, TCSAFLUSH, &shown);
-  std::cerr << '\n';
-  return line;
-}
-
 std::string new_password(const UserOptions& options) {
   std::string text;
   if (!options.password_file.empty()) {
     text = config::read_text_file(options.password_file, "password file");
   } else if (isatty(STDIN_FILENO) == 0) {
     std::getline(std::cin, text);
-  } else if (text = ask_unseen("Password: "); text != ask_unseen("Again: ")) {
-    throw UsageError("", "the two passwords differ", "try again");
+  } else {
+    text = ask_password("Password");
   }
   return text.substr(0, text.find_first_of("\r\n"));
 }

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/side.h"
 #include "config/units.h"
+#include "server/server.h"
 
 namespace redomirror {
 namespace {
@@ -21,6 +22,7 @@ struct VerifyArguments {
   std::uint64_t id = 0;
   bool repair = false;
   bool resume = false;
+  bool wait = false;
   bool cancel = false;
   bool show = false;
   bool history = false;
@@ -80,7 +82,8 @@ class VerifyCommand {
     const VerifyArguments& given = arguments_;
     const bool compares = !given.cancel && !given.history && !given.show && given.id == 0;
     const int modes = int{given.cancel} + int{given.history} + int{given.show || given.id != 0};
-    if (modes > 1 || (!compares && (given.resume || !given.tables.empty() || !given.rate.empty())) ||
+    if (modes > 1 ||
+        (!compares && (given.resume || given.wait || !given.tables.empty() || !given.rate.empty())) ||
         (given.repair && (given.cancel || given.history)))
       throw UsageError("", "these flags do not go together", "see `redomirror verify --help`");
     if (given.history) return print_history();
@@ -90,7 +93,7 @@ class VerifyCommand {
       return 0;
     }
     const api::VerifyRequest request{given.mirror, given.tables, given.rate, given.resume};
-    VerifyOutcome outcome{follow(compares ? call_server(config_, api::verify_start, request).id : given.id)};
+    VerifyOutcome outcome{follow(compares ? start(request) : given.id)};
     print(outcome.comparison);
     if (given.repair && outcome.comparison.state == "different") {
       outcome.repair =
@@ -107,6 +110,47 @@ class VerifyCommand {
     return std::ranges::none_of(run.tables, [](const api::TableResult& table) {
       return table.state == "skipped" || table.state == "failed" || table.state == "partly_compared";
     });
+  }
+
+  bool is_comparing() const {
+    const api::RunStatus status = call_server(config_, api::verify_status, {arguments_.mirror});
+    return status.run && status.run->running;
+  }
+
+  // A schedule may start its own comparison at any moment, and only one can run.
+  std::uint64_t start(const api::VerifyRequest& request) const {
+    for (int attempts = arguments_.wait ? 3 : 1;;) {
+      if (arguments_.wait) await_readiness();
+      try {
+        return call_server(config_, api::verify_start, request).id;
+      } catch (const Error&) {
+        if (--attempts == 0) throw;
+      }
+    }
+  }
+
+  void await_readiness() const {
+    const server::MirrorConfig& mirror = mirror_config_named(config_, arguments_.mirror);
+    for (const auto print_progress = progress_printer();;
+         std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
+      const monitor::ServerStatus all = server::ask_status(config_);
+      const monitor::MirrorStatus status = server::status_named(all.mirrors, mirror.name);
+      if (!all.process.running) return;  // The call that follows says so.
+      if (status.state == "stopped" || status.state == "paused" || status.state == "promoted") {
+        throw Error("mirror " + mirror.name, "it is " + status.state, "see `redomirror doctor`");
+      }
+      const bool is_loading = status.state == "loading" ||
+                              std::ranges::count(status.tables, "loading", &monitor::TableStatus::state) > 0;
+      const bool has_agent = server::status_named(all.agents, mirror.agent).link.connected;
+      const bool is_consistent = status.baseline == "done" || status.baseline == "given_scn" ||
+                                 (status.baseline == "none" && status.applied.scn != 0);
+      const bool is_loaded = is_consistent && !is_loading;
+      if (has_agent && is_loaded && !is_comparing()) return;
+      print_progress(!has_agent                     ? "waiting for the agent to connect"
+                     : is_loaded                    ? "waiting for the comparison that is under way"
+                     : status.load_progress.empty() ? "waiting; the mirror is " + status.state
+                                                    : status.load_progress);
+    }
   }
 
   // 0 is the newest.
@@ -179,6 +223,8 @@ void add_verify_command(Command& program) {
   command.option("--rate", arguments->rate, "Rows to read a second, like 20MB; 0 is no limit")
       .placeholder("SIZE");
   command.flag("--repair", arguments->repair, "Then show what it will change on the target, and do it");
+  command.flag("--wait", arguments->wait,
+               "First wait until the agent is connected and the tables are loaded");
   command.flag("--resume", arguments->resume, "Go on with the comparison that was cancelled or failed");
   command.flag("--cancel", arguments->cancel, "End the comparison that is under way");
   command.flag("--show", arguments->show, "Start none: wait for the newest, and show it");

@@ -20,7 +20,8 @@ json without_secrets(json params) {
   if (!params.is_structured()) return params;
   for (const auto& item : params.items()) {
     const bool secret = item.key().ends_with("password") || item.key() == "token" || item.key() == "secret" ||
-                        item.key().ends_with("target") || item.key() == "url" || item.key() == "authority";
+                        item.key().ends_with("target") || item.key() == "url" || item.key() == "source" ||
+                        item.key() == "authority";
     item.value() = secret ? json("(hidden)") : without_secrets(item.value());
   }
   return params;

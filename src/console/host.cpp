@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "console/certificate.h"
+#include "console/invitations.h"
 
 namespace redomirror::console {
 namespace {
@@ -16,6 +17,7 @@ void announce_console(const link::Address& listen, bool secure, bool has_users) 
 }  // namespace
 
 Host::Host(const config::Section& file) : config_(server::read_config(file)) {
+  publish_invitations(server_);
   server_.add_operations(handlers_);
   settings_.add_operations(handlers_);
   add_section_operations(server_, file, handlers_);

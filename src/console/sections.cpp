@@ -9,6 +9,7 @@
 #include "base/local_time.h"
 #include "base/log.h"
 #include "console/host.h"
+#include "console/invitations.h"
 #include "console/secrets.h"
 
 namespace redomirror::console {
@@ -119,6 +120,8 @@ api::Enrolment add_mirror(server::Server& server, const config::Section& file,
   if (std::ranges::count(config->mirrors, name, &server::MirrorConfig::name) > 0)
     throw UsageError("", fmt::format("there is a mirror '{}' already", name), "choose another name");
   make_target(request.target.value);
+  const api::InviteRequest invitation =
+      checked_invitation({agent, request.server_address, request.source, request.schemas});
 
   const Path folder = server::added_sections_folder(config->state_dir, "mirror");
   api::Enrolment answer{fmt::format("mirror {}: added, fed by agent {}", name, agent)};
@@ -129,7 +132,7 @@ api::Enrolment add_mirror(server::Server& server, const config::Section& file,
   if (new_agent) {
     answer.secret = files[folder / (name + ".secret")].emplace(random_secret());
     answer.agent_config = enrolment_file(
-        agent, request.server_address.empty() ? to_string(config->listen) : request.server_address);
+        agent, invitation.server_address.empty() ? to_string(config->listen) : invitation.server_address);
     section += fmt::format("secret_file = \"{}.secret\"\n", name);
   }
   if (!request.password.empty()) {
@@ -137,14 +140,26 @@ api::Enrolment add_mirror(server::Server& server, const config::Section& file,
     section += fmt::format("password_file = \"{}.password\"\n", name);
   }
   files[folder / (name + ".toml")] = section;
+  if (new_agent) forget_invitation(config->state_dir, agent);
   const Moves leftovers = leftovers_of(*config, name, new_agent ? agent : "");
   with_folders_moved(leftovers, [&] { change_sections(server, file, files); });
-  if (new_agent) Settings::forget_agent(config->state_dir, agent);
+  if (new_agent) {
+    Settings::forget_agent(config->state_dir, agent);
+    answer.join = invite_agent(*server.config(), invitation);
+  }
+  publish_invitations(server);
   for (const auto& [from, to] : leftovers)
     answer.message +=
         fmt::format("; what an earlier one left in {} is now in {}", from.string(), to.string());
   log_info(answer.message);
   return answer;
+}
+
+api::JoinToken give_new_token(server::Server& server, const config::Section& /*file*/,
+                              const api::InviteRequest& request) {
+  api::JoinToken token = invite_agent(*server.config(), request);
+  publish_invitations(server);
+  return token;
 }
 
 Path plan_file(const server::Server& server, const std::string& name) {
@@ -178,6 +193,7 @@ api::Message remove_mirror(server::Server& server, const config::Section& file,
     plans += fmt::format(", and so is its plan {}", plan.name);
   }
   change_sections(server, file, files);
+  publish_invitations(server);
   store_files({{stem + ".secret", std::nullopt}, {stem + ".password", std::nullopt}});
   const std::string message =
       fmt::format("mirror {}: removed{}; its target, snapshots and state folders are kept", name, plans);
@@ -201,6 +217,10 @@ api::PlanSettings describe_plans(const server::Server& server, const config::Sec
                    .keep_for = section.text("keep_for"),
                    .tables = section.texts("tables"),
                    .weekdays = section.texts("weekdays")};
+    const auto config = server.config();
+    if (const auto running = std::ranges::find(config->plans, plan.name.value, &server::PlanConfig::name);
+        running != config->plans.end())
+      plan.agent = running->agent;  // The section may leave it out.
     if (const auto count = section.integer("keep_count", 0, INT32_MAX)) plan.keep_count = *count;
     settings.plans.push_back({plan, section.file() == file.file() ? "file" : "console"});
   }
@@ -289,6 +309,7 @@ void add_section_operations(server::Server& server, const config::Section& file,
     };
   };
   handlers.add(api::add_mirror, one_at_a_time(add_mirror));
+  handlers.add(api::invite, one_at_a_time(give_new_token));
   handlers.add(api::remove_mirror, one_at_a_time(remove_mirror));
   handlers.add(api::plan_settings, std::bind_front(describe_plans, std::ref(server), file));
   handlers.add(api::add_plan, one_at_a_time(add_plan));

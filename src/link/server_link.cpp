@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "journal/flusher.h"
+#include "link/edge/handlers.h"
 #include "link/edge/tls_network.h"
 #include "link/protocol/listener.h"
 
@@ -15,6 +16,8 @@ struct ServerLink::Parts {
 
   std::unique_ptr<TlsNetwork> network;
   Listener listener;
+  Handlers
+      joins;  // They write to the disk, which the network's thread must not. They end before the network.
 };
 
 ServerLink::ServerLink(const Address& listen, const TlsFiles& tls, const Timing& timing, Log log)
@@ -25,6 +28,28 @@ ServerLink::~ServerLink() { parts_->network->stop(); }
 void ServerLink::start() { parts_->network->start(parts_->listener); }
 
 std::uint16_t ServerLink::port() const { return parts_->network->port(); }
+
+void ServerLink::accept_joins(std::vector<std::string> keys, JoinHandler handler) {
+  constexpr const char* method = "join";
+  parts_->joins.add(method, [handler = std::move(handler)](std::string_view request) {
+    const std::size_t blank = request.find(' ');
+    return handler(std::string(request.substr(0, blank)), std::string(request.substr(blank + 1)));
+  });
+  const auto ask = [&parts = *parts_](ConnectionId connection, const std::string& key,
+                                      const std::string& claim) {
+    parts.joins.submit({0, method, pack_payload(key + ' ' + claim)}, [&parts,
+                                                                      connection](const Reply& reply) {
+      Welcome welcome;
+      if (reply.failed) {
+        welcome.refusal = reply.payload;
+      } else {
+        welcome.invitation = unpack_payload(reply.payload);
+      }
+      parts.network->post([&parts, connection, welcome] { parts.listener.answer_join(connection, welcome); });
+    });
+  };
+  parts_->network->execute([&] { parts_->listener.accept_joins(std::move(keys), ask); });
+}
 
 struct MirrorLink::Parts {
   Parts(ServerLink::Parts& server, ReceiverOptions options, journal::Journal& journal)

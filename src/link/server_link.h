@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "journal/journal.h"
+#include "link/join.h"
 #include "link/options.h"
 #include "link/peer.h"
 
@@ -22,6 +24,8 @@ class ServerLink {
   // Start the first mirrors before this, or their agents are told that they are unknown.
   void start();
   std::uint16_t port() const;
+  // Lets hosts join with these keys, in place of those given before.
+  void accept_joins(std::vector<std::string> keys, JoinHandler handler);
 
  private:
   friend class MirrorLink;

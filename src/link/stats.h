@@ -56,6 +56,7 @@ struct ProbeResult {
   Duration round_trip{};
   Duration clock_skew{};
   bool takes_new_stream = false;
+  std::string invitation{};  // See link/join.h.
 };
 
 }  // namespace redomirror::link

@@ -35,6 +35,7 @@ class Server {
   std::shared_ptr<const Config> config() const;
   monitor::ServerStatus status() const;
   jobs::Runner& jobs() { return jobs_; }
+  link::ServerLink& agents_port() { return link_; }
   // An empty name means the only one. They throw UsageError for an unknown one.
   Feed& feed(const std::string& name) const;
   std::shared_ptr<Mirror> mirror(const std::string& name) const;

@@ -10,6 +10,7 @@
 #include "source/advice.h"
 #include "source/log_places.h"
 #include "source/schema_objects.h"
+#include "source/setup_script.h"
 
 namespace redomirror::source {
 namespace {
@@ -64,13 +65,9 @@ std::vector<std::string> missing_sys_grants(Session& session, const std::string&
 
 std::string check_dictionary_grants(Session& session) {
   std::vector<std::string> missing;
-  for (const std::string view :
-       {"V$DATABASE", "V$DATABASE_INCARNATION", "V$PARAMETER", "V$LOGFILE", "V$ARCHIVE_DEST",
-        "V$TIMEZONE_NAMES", "GV$TRANSACTION", "DBA_EXTENTS", "DBA_OBJECTS"}) {
-    if (may_run(session, fmt::format("SELECT 1 FROM {} WHERE 1 = 0", view))) continue;
-    std::string granted = view;  // A V$ name is a synonym, which takes no grant.
-    if (const std::size_t mark = view.find('$'); mark != std::string::npos) granted.insert(mark, "_");
-    missing.push_back("SELECT ON SYS." + granted);
+  for (const std::string_view view : needed_views) {
+    if (!may_run(session, fmt::format("SELECT 1 FROM {} WHERE 1 = 0", view)))
+      missing.push_back(grant_on_view(view));
   }
   const bool knows_scn = missing.empty() || !missing.front().ends_with("$DATABASE");
   const std::string as_of = knows_scn ? fmt::format(" AS OF SCN {}", session.current_scn()) : "";

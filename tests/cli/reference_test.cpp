@@ -54,7 +54,7 @@ TEST(ReferenceTest, BashCompletesCommandsFlagsChoicesAndPaths) {
 TEST(ReferenceTest, ManPageAndManualHaveEveryCommand) {
   const std::string page = run_redomirror({"--man-page"}).out;
   EXPECT_THAT(page, AllOf(HasSubstr("\\fBredomirror snapshot load\\fR \\fB\\-\\-config\\fR \\fIFILE\\fR"),
-                          HasSubstr("One of: native, exp, expdp."), HasSubstr("Default: 127.0.0.1:7420")));
+                          HasSubstr("One of: native, exp, expdp."), HasSubstr("Default: viewer")));
   const std::string manual = read_text(source_directory() / "docs/commands.md");
   const std::vector<std::string> commands = completions_of({""});
   ASSERT_THAT(commands, Contains("agent"));
@@ -103,7 +103,7 @@ TEST(InstallationTest, InitKeepsAllThatIsWrittenInTheStateFolder) {
 TEST(InstallationTest, InitBlamesTheFlagAndWritesNothing) {
   const ScratchDirectory folder;
   for (const auto& [flag, value] : std::vector<std::pair<std::string, std::string>>{
-           {"--server", "dr"}, {"--target", "mysql://dr"}, {"--name", "a b"}, {"--schema", "APP"}}) {
+           {"--server", "dr:port"}, {"--target", "mysql://dr"}, {"--name", "a b"}, {"--schema", "APP"}}) {
     const ProcessResult result = run_redomirror({"init", flag, value}, folder.path());
     EXPECT_EQ(result.status, 2);
     EXPECT_THAT(result.err, testing::StartsWith("error: " + flag + ": "));

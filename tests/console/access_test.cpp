@@ -50,7 +50,8 @@ TEST_F(AccessTest, EveryChangeRefusesAViewerHereAndOnOtherServers) {
                                               "save_plan",     "remove_plan",     "reload",
                                               "snapshot.load", "restore",         "restore.cancel",
                                               "promote",       "switchover",      "verify.start",
-                                              "verify.repair", "verify.cancel",   "verify.differences"}));
+                                              "verify.repair", "verify.cancel",   "verify.differences",
+                                              "invite"}));
   EXPECT_THAT(call("jobs").at("jobs"), IsEmpty());
   for (const std::string confidential : {"accounts", "audit_trail", "conflicts", "schema"}) {
     EXPECT_EQ(fetch("GET", api + confidential, viewer).status, 403) << confidential;

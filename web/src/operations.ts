@@ -168,6 +168,7 @@ export interface DrillStatus {
 
 export interface Enrolment {
   agent_config?: string;
+  join?: JoinToken;
   message: string;
   secret?: string;
 }
@@ -279,6 +280,14 @@ export interface JobRecord {
   subject: string;
   user: string;
   version: number;
+}
+
+export interface JoinToken {
+  expires_ms: number;
+  message: string;
+  only_this_host: boolean;
+  server_address: string;
+  token: string;
 }
 
 export interface JournalStatus {
@@ -752,7 +761,7 @@ export interface UndoScript {
 
 export interface Operations {
   "accounts": { request: Record<string, never>; answer: AccountList };
-  "add_mirror": { request: { agent?: string; baseline?: boolean; name: string; password?: string; server_address?: string; target: string }; answer: Enrolment };
+  "add_mirror": { request: { agent?: string; baseline?: boolean; name: string; password?: string; schemas?: string[]; server_address?: string; source?: string; target: string }; answer: Enrolment };
   "add_plan": { request: { agent?: string; dry_run?: boolean; end_date?: string; engine?: string; every?: string; keep_count?: number | string; keep_for?: string; name: string; overdue_after?: string; start_date?: string; tables?: string[]; weekdays?: string[]; window?: string }; answer: PlanSaved };
   "add_server": { request: { authority?: string; name: string; token: string; url: string }; answer: Message };
   "add_token": { request: { name: string; role?: string }; answer: NewToken };
@@ -771,6 +780,7 @@ export interface Operations {
   "history.rows": { request: { from_scn?: number | string | null; from_time?: string; key?: string[]; limit?: number | string; mirror?: string; operations?: string[]; order?: string; rows?: number | string; tables?: string[]; to_scn?: number | string | null; to_time?: string; users?: string[]; xids?: string[] }; answer: Found };
   "history.search": { request: { from_scn?: number | string | null; from_time?: string; limit?: number | string; mirror?: string; operations?: string[]; order?: string; tables?: string[]; to_scn?: number | string | null; to_time?: string; users?: string[]; xids?: string[] }; answer: Found };
   "history.undo": { request: { database?: string; mirror?: string; partial_rows?: boolean; tables?: string[]; xids: string[] }; answer: UndoScript };
+  "invite": { request: { agent?: string; schemas?: string[]; server_address?: string; source?: string }; answer: JoinToken };
   "jobs": { request: { limit?: number | string }; answer: JobList };
   "metrics": { request: Record<string, never>; answer: Metrics };
   "operations": { request: Record<string, never>; answer: OperationList };

@@ -289,8 +289,15 @@ const steps: Steps = {
   async "a new mirror shows what its agent needs"(visit) {
     await visit.follow("Overview");
     await visit.press("Add a mirror");
-    await visit.submit({ Name: "ledger", Target: "sqlite:ledger.db" });
-    assert.match(await visit.dialog().getByLabel("agent.toml").inputValue(), /name = "ledger"/);
+    assert.ok(await visit.dialog().getByLabel("First copy the rows").isChecked());
+    await visit.submit({ Name: "ledger", Source: "ORCL", "Schemas to mirror": "BANK", Target: "sqlite:ledger.db" });
+    const command = () => visit.dialog().getByLabel("Run this on the database host").inputValue();
+    const first = await command();
+    assert.match(first, /redomirror join rm1-/);
+    await visit.press("Close");
+    await visit.press("New token");
+    await visit.submit({});
+    assert.notEqual(await command(), first);
     await visit.press("Close");
     await visit.sees("Unknown", visit.page.getByRole("link", { name: "ledger" }));
   },

@@ -45,10 +45,11 @@ void Listener::opened(ConnectionId connection, const ConnectionFacts& facts) {
 
 void Listener::received(ConnectionId connection, std::string_view bytes) {
   if (const auto stranger = strangers_.find(connection); stranger != strangers_.end()) {
+    if (!stranger->second.join_key.empty()) return;
     try {
       if (const auto message = stranger->second.decoder.next(bytes)) {
-        answer(connection, stranger->second.facts, *message);
-        strangers_.erase(connection);
+        answer(connection, stranger->second, *message);
+        if (stranger->second.join_key.empty()) strangers_.erase(connection);
       }
     } catch (const ProtocolError& error) {
       turn_away(connection, error.what());
@@ -57,9 +58,41 @@ void Listener::received(ConnectionId connection, std::string_view bytes) {
   if (Receiver* const receiver = owner(connection)) receiver->feed(connection, bytes);
 }
 
-void Listener::answer(ConnectionId connection, const ConnectionFacts& facts, const Message& message) {
+void Listener::accept_joins(std::vector<std::string> keys, AskToJoin ask) {
+  join_keys_ = std::move(keys);
+  ask_to_join_ = std::move(ask);
+}
+
+void Listener::begin_join(ConnectionId connection, Stranger& stranger, const Message& message,
+                          const Hello& hello) {
+  for (const std::string& key : join_keys_) {
+    if (key.empty() || !Prover{key, stranger.facts.binding}.verify(Role::agent, message.bytes)) continue;
+    stranger.join_key = key;
+    return ask_to_join_(connection, key, hello.greeting.identity);
+  }
+  network_.send(connection, framed(MessageType::denied, ""));
+  throw ProtocolError("it asked to join with a token that is not known");
+}
+
+void Listener::answer_join(ConnectionId connection, const Welcome& welcome) {
+  const auto stranger = strangers_.extract(connection);
+  if (stranger.empty()) return;
+  const Prover prover{stranger.mapped().join_key, stranger.mapped().facts.binding};
+  network_.send(connection, framed(MessageType::welcome, prover.sign(Role::server, encode(welcome))));
+  network_.close(connection);
+  if (log_) {
+    log_(fmt::format("{} asked to join, and {}", stranger.mapped().facts.peer_address,
+                     welcome.refusal.empty()
+                         ? "was sent its settings"
+                         : "was refused: " + welcome.refusal.substr(0, welcome.refusal.find('\n'))));
+  }
+}
+
+void Listener::answer(ConnectionId connection, Stranger& stranger, const Message& message) {
   if (message.type != MessageType::hello) throw ProtocolError("it sent no hello");
   const Hello hello = decode_hello(signed_body(message.bytes));
+  if (hello.name.empty()) return begin_join(connection, stranger, message, hello);
+  const ConnectionFacts& facts = stranger.facts;
   const auto found = receivers_.find(hello.name);
   const bool known = found != receivers_.end();
   // An unknown name costs the same work and gets the same answer as a wrong secret.

@@ -20,7 +20,7 @@ inline constexpr const char* rejoin_remedy =
 struct Hello {
   std::uint16_t oldest = oldest_version;
   std::uint16_t newest = newest_version;
-  std::string name;
+  std::string name;            // Empty from a host that joins with a token; its identity is then its claim.
   std::uint64_t instance = 0;  // Differs from one run of the agent to the next.
   Greeting greeting;
 };
@@ -38,6 +38,7 @@ struct Welcome {
   std::int64_t wall_us = 0;
   bool takes_new_stream = false;  // The first release sends neither this nor the next.
   bool wants_new_stream = false;  // The agent is refused, and no wait will make its stream fit.
+  std::string invitation{};       // Only for a host that joins.
 };
 
 // Sent by both sides at intervals, and by the server whenever it has more to acknowledge.

@@ -30,7 +30,8 @@ void Probe::received(ConnectionId /*connection*/, std::string_view bytes) {
     const ClockSample sample =
         compare_clocks(welcome->wall_us, to_microseconds(clock_.wall()), clock_.steady() - asked_at_.value());
     finish({welcome->refusal.empty() ? Outcome::accepted : Outcome::refused, welcome->refusal,
-            welcome->stream, welcome->durable, sample.round_trip, sample.skew, welcome->takes_new_stream});
+            welcome->stream, welcome->durable, sample.round_trip, sample.skew, welcome->takes_new_stream,
+            welcome->invitation});
   } catch (const WrongSecret& error) {
     finish({Outcome::wrong_secret, error.what()});
   } catch (const ProtocolError& error) {

@@ -8,7 +8,7 @@ import { linkTo } from "../route";
 import { captureState, findingsOf, hasTakenOver, headline, lagOf, toneOf } from "../status";
 import { Chart } from "../ui/chart";
 import { Await, Card, Figure, Empty, Heading, Search, State, Table, usePage, type Column } from "../ui/parts";
-import { AddMirror } from "./add-mirror";
+import { AddMirror, NewToken } from "./add-mirror";
 
 const cardHistorySeconds = 900;
 const cardsAtOnce = 12;
@@ -113,7 +113,10 @@ function ServerSection({ server, report }: { server: string; report: (loaded: Lo
         <h2>{serverTitle(server)}</h2>
         {error && <State name="unreachable" />}
         {data && !error && <small>{t("Up {0} · {1} free", duration(data.process.updated_ms - data.process.started_ms), bytes(data.process.disk_free_bytes))}</small>}
-        <div class="buttons">{data && <AddMirror server={server} agents={data.agents} />}</div>
+        <div class="buttons">
+          {data && <AddMirror server={server} agents={data.agents} />}
+          {data && <NewToken server={server} agents={data.agents} />}
+        </div>
       </div>
       <Await loaded={loaded}>
         {(status) => (

@@ -1,5 +1,5 @@
 # Packs programs that are built already; scripts/package runs it.
-# Component "system" is the .deb, and "bundle" the tarball that brings its own libraries.
+# Component "system" is the .deb, and "bundle" the tarball and the .rpm, which bring their own libraries.
 cmake_minimum_required(VERSION 3.25)
 project(redomirror LANGUAGES NONE)
 
@@ -53,10 +53,10 @@ foreach(program ${programs})
 endforeach()
 install(PROGRAMS bundle/install-services DESTINATION .)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/units/ DESTINATION share/redomirror/systemd)
-install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/bundle/collect-libraries\" \"\${CMAKE_INSTALL_PREFIX}\"
+install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/bundle/collect-libraries\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
                               COMMAND_ERROR_IS_FATAL ANY)")
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB RPM TGZ)
 set(CPACK_PACKAGE_VERSION ${version})
 set(CPACK_PACKAGE_CONTACT "The redomirror project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Real-time mirroring and disaster recovery for Oracle")
@@ -72,5 +72,17 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/debian/)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_GROUP Applications/Databases)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+# The bundle's libraries are neither asked of the host nor offered to it.
+set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+set(CPACK_RPM_PACKAGE_REQUIRES "coreutils, findutils, shadow-utils, util-linux")
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /opt)
+set(CPACK_RPM_POST_TRANS_SCRIPT_FILE ${PROJECT_SOURCE_DIR}/rpm/posttrans)
+set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${PROJECT_SOURCE_DIR}/rpm/preun)
+# The rpm of Oracle Linux 7 knows no zstd. rpmbuild must leave the files as they are, and add no links by build id.
+set(CPACK_RPM_COMPRESSION_TYPE gzip)
+set(CPACK_RPM_SPEC_MORE_DEFINE "%define __os_install_post %{nil}\n%define _build_id_links none")
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

@@ -47,7 +47,7 @@ std::set<std::string> without(std::set<std::string> schemas, const std::set<std:
 std::string export_remedy(const Config& config, const SchemaNeeds& needs) {
   std::set<std::string> all = needs.taken;
   all.insert(needs.lacking.begin(), needs.lacking.end());
-  return fmt::format("export the dictionary anew to {}, with the {}; the running agent takes it from there",
+  return fmt::format("export the dictionary again to {}, with the {}; the running agent takes it from there",
                      config.source.dictionary.string(), schema_list(all));
 }
 

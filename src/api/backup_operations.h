@@ -118,7 +118,7 @@ inline constexpr Operation<CheckRequest, Checked> snapshot_verify{
 inline constexpr Operation<LoadRequest, Loaded> snapshot_load{
     {"snapshot.load", changes, "Load a snapshot into a target; with replace, over its rows"}};
 inline constexpr Operation<PruneRequest, Pruned> snapshot_prune{
-    {"snapshot.prune", changes, "Remove the snapshots that retention lets go"}};
+    {"snapshot.prune", changes, "Remove the snapshots that retention no longer keeps"}};
 inline constexpr Operation<TakeRequest, Taken> snapshot_take{
     {"snapshot.take", changes, "Run a plan now, or take a snapshot of some tables"}};
 inline constexpr Operation<Nothing, PlanRuns> snapshot_plans{

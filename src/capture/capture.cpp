@@ -132,7 +132,7 @@ class Capture::Engine {
       return;
     throw Error(to_string(batch.records.front().position),
                 "the source was opened with RESETLOGS at a point before its dictionary was exported",
-                "export the dictionary again, and load the target afresh");
+                "export the dictionary again, and load the target again");
   }
 
   void read_or_leave_out(const Record& record, ByteBuffer& events) {

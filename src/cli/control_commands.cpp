@@ -42,16 +42,15 @@ void add_control_commands(Command& program) {
   Command pause = add(api::pause, &ControlOptions::mirror,
                       "Hold a mirror between two transactions; its journal goes on filling");
   Command resume =
-      add(api::resume, &ControlOptions::mirror, "Let a paused mirror go on, or try again what stopped it");
-  Command skip =
-      add(api::skip, &ControlOptions::skip, "Pass over the transaction or DDL that stopped a mirror");
+      add(api::resume, &ControlOptions::mirror, "Continue a paused mirror, or try again what stopped it");
+  Command skip = add(api::skip, &ControlOptions::skip, "Skip the transaction or DDL that stopped a mirror");
   for (Command* command : {&pause, &resume, &skip}) add_mirror_option(*command, options->mirror.mirror);
   skip.option("--xid", options->xid, "Skip this transaction, also if it is still to come").placeholder("XID");
   skip.option("--replace-with", options->replacement_file, "Run this SQL on the target instead of the DDL")
       .placeholder("FILE");
 
   Command rejoin = add(api::rejoin, &ControlOptions::rejoin,
-                       "Accept an agent that starts afresh after losing its state folder");
+                       "Accept an agent that starts from the beginning after losing its state folder");
   rejoin.option("--agent", options->rejoin.agent, "Which agent, if the server has several")
       .placeholder("NAME");
   rejoin.flag("--force", options->rejoin.force,

@@ -72,7 +72,7 @@ std::string check_settings(const Checklist& list, const server::Config& config,
       server::settings_of(server::with_saved_settings(mirror, server::folder_of(config, mirror)));
   for (const auto& item : in_effect.items()) {
     if (item.value() != in_file.at(item.key()))
-      list.warn(fmt::format("the console has set {} to {}, which outranks the file", item.key(),
+      list.warn(fmt::format("the console has set {} to {}, which overrides the file", item.key(),
                             item.value().dump()));
   }
   if (!dictionary.empty()) {

@@ -117,7 +117,7 @@ void add_snapshot_commands(Command& program) {
   load.option("--password-file", options->load.password_file, "Holds the target's password")
       .placeholder("FILE");
   load.flag("--replace", options->load.replace, "Empty the tables that have rows");
-  Command prune = add("prune", "Remove the snapshots that retention lets go", prune_snapshots);
+  Command prune = add("prune", "Remove the snapshots that retention no longer keeps", prune_snapshots);
 
   Command reload =
       program.subcommand("reload", "Load some of a mirror's tables again, while the others go on");

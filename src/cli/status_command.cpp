@@ -97,7 +97,7 @@ void add_status_command(Command& program) {
 
 void add_doctor_command(Command& program) {
   const auto options = std::make_shared<StatusOptions>();
-  Command command = program.subcommand("doctor", "Say why a mirror lags or stands still, and what fixes it");
+  Command command = program.subcommand("doctor", "Say why a mirror lags or has stopped, and how to fix it");
   add_config_option(command, options->config);
   command.flag("--json", options->json, "Print one JSON object");
   command.flag("--check", options->check, "Exit with status 1 if anything needs attention");

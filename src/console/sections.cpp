@@ -260,7 +260,7 @@ api::PlanSaved preview_plan(const server::Config& server, const config::Section&
   const server::PlanConfig plan = server::read_plan_for(server, section);
   const api::Texts expired =
       store_of(server, plan.agent).expired(plan.name, plan.retention, real_clock().wall());
-  if (expired.empty()) return {fmt::format("plan {}: its retention lets no stored snapshot go", plan.name)};
+  if (expired.empty()) return {fmt::format("plan {}: its retention removes no stored snapshot", plan.name)};
   return {fmt::format("plan {}: its retention would remove {}", plan.name, fmt::join(expired, ", ")),
           expired};
 }

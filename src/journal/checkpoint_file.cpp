@@ -59,7 +59,7 @@ std::optional<Checkpoint> read_checkpoint_if_intact(Disk& disk, const Path& path
   try {
     return read_checkpoint(disk, path, newest_version);
   } catch (const DamagedFile& damage) {
-    log_warning(fmt::format("{}: {}, and will be written anew", damage.where(), damage.problem()));
+    log_warning(fmt::format("{}: {}, and will be written again", damage.where(), damage.problem()));
     return std::nullopt;
   }
 }

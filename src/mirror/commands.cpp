@@ -157,7 +157,7 @@ void Engine::answer_waiting_commands() {
   while (const RequestPtr request = take_request(true)) {
     answer(*request, [&]() -> std::string {
       if (now == State::paused)
-        throw Error("mirror " + name_, "it is paused", "let it go on with `redomirror resume`");
+        throw Error("mirror " + name_, "it is paused", "continue it with `redomirror resume`");
       throw Error("mirror " + name_, "it has stopped at a point where the target equals no SCN of the source",
                   "get it going first: see `redomirror status`");
     });

@@ -39,7 +39,7 @@ std::optional<Error> tables_alarm(const ApplyStatistics& apply, const LoadProgre
   if (tables.empty()) return load.hindrance;
   return Error(tables.front()->qualified_name() +
                    (tables.size() == 1 ? "" : fmt::format(" and {} more", tables.size() - 1)),
-               tables.front()->reason, "its changes are passed over: load the table again, or exclude it");
+               tables.front()->reason, "its changes are skipped: load the table again, or exclude it");
 }
 
 // A statement may take long for good reasons, so there a second connection has to go unanswered too.

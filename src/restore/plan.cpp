@@ -195,7 +195,7 @@ void choose_base(Request request, Plan& plan) {
     try {
       return planner.start_from(base);
     } catch (const UnfitBase& unfit) {
-      log_warning(fmt::format("{} is passed over: {}: {}", base_text(base), unfit.where(), unfit.problem()));
+      log_warning(fmt::format("{} is skipped: {}: {}", base_text(base), unfit.where(), unfit.problem()));
       if (!first_failure) first_failure = std::current_exception();
     }
   }

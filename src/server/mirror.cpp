@@ -126,7 +126,7 @@ void Mirror::require_comparable() const {
   const std::string place = "mirror " + config_.name;
   const mirror::View view = engine_.summary();
   if (view.state == mirror::State::paused)
-    throw Error(place, "it is paused", "let it go on with `redomirror resume`");
+    throw Error(place, "it is paused", "continue it with `redomirror resume`");
   if (has_taken_over(view.state))
     throw Error(place, "it was promoted, and no longer follows the source",
                 "verify the reverse mirror instead");

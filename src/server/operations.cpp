@@ -17,7 +17,7 @@ api::Message logged_answer(const std::string& message) {
 
 mirror::Skip skip_of(const api::SkipRequest& request) {
   if (request.replacement && request.replacement->find_first_not_of(" \t\n") == std::string::npos)
-    throw UsageError("", "the replacement holds no SQL", "to pass over the DDL, leave --replace-with out");
+    throw UsageError("", "the replacement holds no SQL", "to skip the DDL, leave --replace-with out");
   if (!request.xid) return {.replacement = request.replacement};
   if (request.replacement) {
     throw UsageError("", "--xid and --replace-with exclude each other",

@@ -134,7 +134,7 @@ api::Pruned prune_stored(const Config& config, const api::PruneRequest& request)
       std::ranges::move(prune_snapshots(config, feed.name, origin, request.dry_run),
                         std::back_inserter(names));
   }
-  if (names.empty()) return {names, "retention lets no snapshot go"};
+  if (names.empty()) return {names, "retention removes no snapshot"};
   return {names, fmt::format("{} {}", request.dry_run ? "would remove" : "removed", fmt::join(names, ", "))};
 }
 

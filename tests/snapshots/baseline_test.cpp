@@ -198,7 +198,7 @@ TEST_F(BaselineTest, APlanMirrorsWithCaptureOffAndTheCommandsManageItsSnapshots)
       server.run({"snapshot", "load", name, "--target", "sqlite:" + (folder / "copy.db").string()}).status,
       0);
   EXPECT_THAT(sim::differences(source.state(), folder / "copy.db"), IsEmpty());
-  EXPECT_THAT(server.run({"snapshot", "prune"}).out, HasSubstr("lets no snapshot go"));
+  EXPECT_THAT(server.run({"snapshot", "prune"}).out, HasSubstr("removes no snapshot"));
   EXPECT_EQ(server.run({"snapshot", "verify"}).status, 0);
   write_text(store().folder() / name / "manifest", "damaged");
   EXPECT_EQ(server.run({"snapshot", "verify"}).status, 1);

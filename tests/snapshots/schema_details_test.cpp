@@ -175,7 +175,7 @@ TEST_F(SchemaDetailsTest, WithoutALoginTheyComeFromAFileThatCaptureHasPassed) {
   make_dictionary_older(folder / "exported.txt");
   write_config(false);
   start();
-  EXPECT_TRUE(agent_says("export the dictionary anew"));
+  EXPECT_TRUE(agent_says("export the dictionary again"));
   export_to("new.txt");
   source.ddl().add_index(goods, {.kind = sim::IndexKind::plain, .columns = {"NAME"}, .name = "GOODS_IX"});
   EXPECT_THAT(catch_up(), IsEmpty());
@@ -187,7 +187,7 @@ TEST_F(SchemaDetailsTest, WithoutALoginTheyComeFromAFileThatCaptureHasPassed) {
 TEST_F(SchemaDetailsTest, AMirrorFromACheckpointGainsThemOnlyFromAnExportInItsPlace) {
   write_config(true, "dictionary.json");
   start();
-  EXPECT_TRUE(agent_says("export the dictionary anew"));
+  EXPECT_TRUE(agent_says("export the dictionary again"));
   EXPECT_TRUE(receives("unknown"));
   export_to("dictionary.json");
   expect_gained_and_followed();

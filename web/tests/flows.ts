@@ -142,7 +142,7 @@ const steps: Steps = {
     await visit.submit({ Target: "sqlite:copy.db" });
     await visit.sees(/loaded \d+ rows/);
     await visit.press("Prune");
-    await visit.sees("retention lets no snapshot go", visit.dialog());
+    await visit.sees("retention removes no snapshot", visit.dialog());
     await visit.press("Cancel");
     await visit.press("Add a plan");
     await visit.submit({ Name: "nightly", "Daily window": "22:00-04:00", From: "2999-01-01", "Snapshots to keep": "7", Tables: "BANK.ACCOUNTS" });

@@ -97,7 +97,7 @@ class Condition::Compiler {
     if (!has_bounded_size(columns[index]) || !columns[index].mask.empty()) {
       throw UsageError("",
                        fmt::format("the column {} is a LOB or a LONG, or the agent masks it", operand.text),
-                       "let `where` go by other columns");
+                       "make `where` use other columns");
     }
     if (std::ranges::count(used, index) == 0) used.push_back(index);
     return index;

@@ -324,10 +324,11 @@ class Follower final : public LogFollower {
 }  // namespace
 
 Error thread_without_logs(std::uint32_t thread) {
-  return {fmt::format("redo thread {}", thread),
-          "it is enabled, but none of its logs can be read, and its transactions must not be lost",
-          "let all instances keep their logs where the agent can read them; for one that is gone for good, "
-          "see 'RAC' in docs/reading-logs.md"};
+  return {
+      fmt::format("redo thread {}", thread),
+      "it is enabled, but none of its logs can be read, and its transactions must not be lost",
+      "let all instances keep their logs where the agent can read them; for one that is permanently gone, "
+      "see 'RAC' in docs/reading-logs.md"};
 }
 
 std::unique_ptr<LogFollower> follow_logs(const FollowOptions& options, Clock& clock) {

@@ -91,7 +91,7 @@ void Sender::take_welcome(ConnectionId connection, const Welcome& welcome) {
     // The next greeting tells the server what is left.
     if (welcome.durable + 1 < journal_.stats().first)
       return fail_dial(connection, "the server wants a batch that was trimmed since our greeting");
-    hang_up("the server has started anew");
+    hang_up("the server has restarted");
     if (!agrees_with(welcome)) {
       const std::string problem = fmt::format(
           "batch {} differs between agent and server, so one state folder is an old copy or two "

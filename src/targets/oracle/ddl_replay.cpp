@@ -154,7 +154,7 @@ class DdlReplay {
       // A table with rules has no trigger of the source's, and only some of its indexes.
       if (needs_no_change(words_, source_.object_kind, refusal) ||
           (options_.has_row_rules() && has_code(ora_no_such_index_or_trigger, refusal)))
-        return warn("passed over, as the target says: " + refusal.problem());
+        return warn("skipped, because the target says: " + refusal.problem());
       // No row needs an index, and the target's table may be partitioned in another way or not at all.
       if (source_.object_kind != "index" || !words_.is(0, "CREATE") ||
           refusal.is_any({ora_no_privilege, ora_no_quota}))

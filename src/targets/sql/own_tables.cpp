@@ -387,7 +387,7 @@ void OwnTables::refuse_unless_open_to(const Writer& writer) {
   const auto refuse = [&](const std::string& holder, std::string_view table) {
     throw UsageError(
         session_.description(), "it is the target of " + holder,
-        fmt::format("{}; if that mirror is gone for good, delete its row from {}",
+        fmt::format("{}; if that mirror is permanently gone, delete its row from {}",
                     is_load ? "use another database, or `redomirror reload` for one of the mirror's tables"
                             : "give each mirror its own target, or else its own position_name and tables",
                     session_.dialect().own_table(table)));

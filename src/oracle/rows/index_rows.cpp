@@ -33,6 +33,23 @@ constexpr std::uint8_t long_key_column = 0x80;
 constexpr std::uint32_t overflow_address_size = 6;
 }  // namespace leaf
 
+// The headers of both halves, and the fields that follow them.
+struct IndexPair {
+  FieldCursor undo;
+  FieldCursor redo;
+  ByteView undo_header;
+  ByteView redo_header;
+};
+
+IndexPair open_index_pair(const RowPair& pair) {
+  IndexPair opened{pair.undo, pair.redo->fields(), {}, {}};
+  opened.undo.next("transaction slot data");
+  opened.redo.next("transaction slot data");
+  opened.undo_header = opened.undo.next("index undo header");
+  opened.redo_header = opened.redo.next("index redo header");
+  return opened;
+}
+
 // Returns the position of the first column after the key. Unlike in a table's row, a length from 128 on takes
 // two bytes, the first with its top bit set. Index blocks show that, but no sample of redo does.
 std::uint32_t read_index_key(ByteView key, const TableDef* table, std::vector<PieceColumn>& columns) {
@@ -126,12 +143,7 @@ void read_index_pair(const RowPair& pair, RowPiece& piece) {
   piece.clear_columns();
   if (!is_index_organized_change(pair.undo)) throw_without_supplemental_logging();
   if (pair.redo == nullptr) throw_unknown_operation("an index undo record with no redo beside it");
-  FieldCursor undo = pair.undo;
-  FieldCursor redo = pair.redo->fields();
-  undo.next("transaction slot data");
-  redo.next("transaction slot data");
-  const ByteView undo_header = undo.next("index undo header");
-  const ByteView redo_header = redo.next("index redo header");
+  auto [undo, redo, undo_header, redo_header] = open_index_pair(pair);
   const ByteView key = undo.next("index key");
 
   switch (pair.redo->code()) {
@@ -202,12 +214,7 @@ IndexArrayRows::IndexArrayRows(const RowPair& pair) : inserted_(pair.redo->code(
   other_columns_ =
       pair.table->stored_columns - std::min<std::uint32_t>(key_columns_, pair.table->stored_columns);
 
-  FieldCursor undo = pair.undo;
-  FieldCursor redo = pair.redo->fields();
-  undo.next("transaction slot data");
-  redo.next("transaction slot data");
-  const ByteView undo_header = undo.next("index undo header");
-  const ByteView redo_header = redo.next("index redo header");
+  auto [undo, redo, undo_header, redo_header] = open_index_pair(pair);
   count_ = redo_header.read(leaf::array_count);
   require_of_array(count_ > 0 && redo_header.size >= leaf::array_slots + 2 * count_,
                    "it lacks a slot for each key");

@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
@@ -37,6 +38,16 @@ bool is_data_change(const Vector& vector) {
          vector.opcode() == op::lob_change;
 }
 
+// Sorted records lie scattered, and each step through one depends on the bytes of the step before.
+constexpr std::size_t records_fetched_ahead = 2;
+
+[[gnu::always_inline]] inline void prefetch(const Record& record) {
+  constexpr std::uint32_t cache_line = 64;
+#pragma GCC unroll 6
+  for (std::uint32_t line = 0; line < 6; ++line)
+    __builtin_prefetch(record.vectors + std::min(line * cache_line, record.size));
+}
+
 bool is_rollback_marker(const Vector& vector) {
   return vector.opcode() == op::undo_applied || vector.opcode() == op::first_undo_applied;
 }
@@ -64,6 +75,7 @@ class Capture::Engine {
     for (state.has_fetched = false; !batch.records.empty() && !state.has_fetched;
          batch.records = batch.records.subspan(1)) {
       const Record& record = batch.records.front();
+      if (batch.records.size() > records_fetched_ahead) prefetch(batch.records[records_fetched_ahead]);
       if (out != &events && records_read >= muted_until) state.mirror.start_run(*(out = &events));
       if (out == &events) state.repeats_version_1 = false;
       state.fetcher = out == &events ? fetcher : nullptr;
@@ -148,17 +160,23 @@ class Capture::Engine {
   void read(const Record& record) {
     state.record = &record;
     position = record.position;
+    VectorWalker walker(record, state.format);
+    Vector undo;
+    Vector redo;
+    if (walker.next(undo) && undo.opcode() == op::undo && walker.next(redo) && walker.done() &&
+        is_data_change(redo) && redo.opcode() != op::new_leaf) {
+      if (!rows_.is_unwanted(undo, redo)) rows_.change(undo, &redo);
+    } else {
+      read_in_full(vectors_of(record));
+    }
+  }
+
+  std::span<const Vector> vectors_of(const Record& record) {
     std::size_t count = 0;
     for (VectorWalker walker(record, state.format); walker.next(vectors_[count]);) {
       if (++count == vectors_.size()) vectors_.resize(2 * count);
     }
-    const std::span<const Vector> vectors(vectors_.data(), count);
-    if (count == 2 && vectors[0].opcode() == op::undo && is_data_change(vectors[1]) &&
-        vectors[1].opcode() != op::new_leaf) {
-      rows_.change(vectors[0], &vectors[1]);
-    } else {
-      read_in_full(vectors);
-    }
+    return {vectors_.data(), count};
   }
 
   // A transaction kept in memory is written as one record, with its changes and even its commit ahead of

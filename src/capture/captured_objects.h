@@ -56,6 +56,11 @@ class CapturedObjects {
     const Recent& recent = recent_for(object);
     return recent.valid && recent.object == object ? recent.found : look_up(object);
   }
+  // A quick look, which may miss.
+  bool is_known_as_ignored(std::uint32_t object) {
+    const Recent& recent = recent_for(object);
+    return recent.valid && recent.object == object && recent.found.use == CapturedObject::Use::ignored;
+  }
   CapturedObject find_by_data_object(std::uint32_t data_object);
   bool fetches() const { return fetches_; }
 

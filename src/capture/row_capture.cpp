@@ -34,7 +34,8 @@ bool has_emitted(const OpenSlot& slot, std::uint32_t undecided_object) {
 
 }  // namespace
 
-inline CapturedObject RowCapture::target_of(const UndoHeader& undo, std::uint16_t container_id) {
+[[gnu::always_inline]] inline CapturedObject RowCapture::target_of(const UndoHeader& undo,
+                                                                   std::uint16_t container_id) {
   if (!may_be_captured(undo) || !state_.wants(container_id)) return {};
   const CapturedObject object = state_.objects.find(undo.object);
   if (undo.kind == undo_kind::secure_lob || object.kind == Segment::Kind::lob_index) {

@@ -13,6 +13,11 @@ class RowCapture {
 
   // A 5.1 and the change that it undoes, if the record has one.
   void change(const Vector& undo, const Vector* redo);
+  // True for most of what change() would pass over, at a fraction of its cost. It throws as that does.
+  [[gnu::flatten]] bool is_unwanted(const Vector& undo, const Vector& redo) {
+    return !undo.encrypted() && !redo.encrypted() && state_.nested.empty() &&
+           state_.objects.is_known_as_ignored(UndoRecord(undo).header.object);
+  }
   // A 5.6 or 5.11 and the vector that takes the change back, if the record has one.
   void rollback(const Vector& marker, const Vector* reversal);
   // A table or index vector that has neither, or whose undo cannot be read.

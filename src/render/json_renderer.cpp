@@ -178,7 +178,7 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
   }
 
   // Notes where each begins, and where the last ends.
-  char* write_members(char* at, const JsonPlan& plan, RowImage image) {
+  [[gnu::flatten]] char* write_members(char* at, const JsonPlan& plan, RowImage image) {
     if (member_starts_.size() <= image.size()) member_starts_.resize(image.size() + 1);
     const JsonColumn* const columns = plan.columns.data();
     const char** start = member_starts_.data();

@@ -11,16 +11,25 @@ std::uint32_t last_block_bound(const LogHeader& header) {
   return header.end_block.value_or(header.file_blocks);
 }
 
-// As std::merge, but with no branch on which run is next: strands interleave at random.
-void merge_runs(const Record* left, const Record* middle, const Record* end, Record* to) {
+// As std::merge, but with no branch on which run is next: strands interleave at random. Each step then waits
+// for the one before, so it works from both ends at once.
+void merge_runs(const Record* left, const Record* middle, const Record* right_end, Record* to) {
+  const Record* left_end = middle;
   const Record* right = middle;
-  while (left != middle && right != end) {
-    const std::ptrdiff_t takes_right = order_key(*right) < order_key(*left) ? 1 : 0;
-    *to++ = left[(right - left) & -takes_right];
-    right += takes_right;
-    left += 1 - takes_right;
+  Record* to_end = to + (right_end - left);
+  while (std::ptrdiff_t steps = std::min(left_end - left, right_end - right)) {
+    for (; steps > 0; --steps) {
+      const std::ptrdiff_t takes_right = order_key(*right) < order_key(*left) ? 1 : 0;
+      *to++ = left[(right - left) & -takes_right];
+      right += takes_right;
+      left += 1 - takes_right;
+      const std::ptrdiff_t ends_left = order_key(right_end[-1]) < order_key(left_end[-1]) ? 1 : 0;
+      *--to_end = right_end[((left_end - right_end) & -ends_left) - 1];
+      left_end -= ends_left;
+      right_end -= 1 - ends_left;
+    }
   }
-  std::copy(right, end, std::copy(left, middle, to));
+  std::copy(right, right_end, std::copy(left, left_end, to));
 }
 
 }  // namespace

@@ -1,8 +1,16 @@
 // Change vectors and their fields: checked views into a record.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstring>
+
 #include "base/error.h"
 #include "oracle/redo/record.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace redomirror {
 
@@ -131,24 +139,17 @@ class VectorWalker {
         header_size_(format.vector_header_size()),
         order_(format.order) {}
 
+  bool done() const { return left_ == 0; }
   // False after the last vector. Throws MalformedRedo unless the vectors fill the record exactly.
-  bool next(Vector& vector) {
+  [[gnu::always_inline]] bool next(Vector& vector) {
     if (left_ == 0) return false;
     if (left_ < header_size_ + 4) throw_malformed("a change vector's header passes the end of its record");
     const std::uint8_t* lengths = at_ + header_size_;
     const std::uint32_t array_size = load<std::uint16_t>(lengths, order_);
-    std::uint32_t size = header_size_ + padded_size(array_size);
-    if (array_size < 2 || array_size % 2 != 0 || size > left_) {
+    if (array_size < 2 || array_size % 2 != 0 || header_size_ + padded_size(array_size) > left_) {
       throw_malformed("a change vector has an impossible list of field lengths");
     }
-    if (order_ == std::endian::native) {
-      for (std::uint32_t i = 2; i < array_size; i += 2) {
-        size += padded_size(load<std::uint16_t>(lengths + i, std::endian::native));
-      }
-    } else {
-      for (std::uint32_t i = 2; i < array_size; i += 2)
-        size += padded_size(load<std::uint16_t>(lengths + i, order_));
-    }
+    const std::uint32_t size = header_size_ + padded_sum(lengths, array_size);
     if (size > left_) throw_malformed("a change vector's fields pass the end of its record");
     vector.header_ = at_;
     vector.count_ = static_cast<std::uint16_t>(array_size / 2 - 1);
@@ -160,6 +161,42 @@ class VectorWalker {
   }
 
  private:
+  // Of the list's own size, which opens it, and the fields' sizes.
+  [[gnu::always_inline]] std::uint32_t padded_sum(const std::uint8_t* lengths,
+                                                  std::uint32_t array_size) const {
+#ifdef __SSE2__
+    const std::uint32_t last = (array_size - 1) & ~15U;
+    if (order_ == std::endian::little && header_size_ + last + 16 <= left_) {
+      // Four steps whatever the list's size, since a loop's end would often be mispredicted.
+      static constexpr auto weights = [] {
+        std::array<std::uint16_t, 64> fours_then_zeros{};
+        std::fill_n(fours_then_zeros.begin(), 32, 4);
+        return fours_then_zeros;
+      }();
+      __m128i sum = _mm_setzero_si128();
+      for (std::uint32_t done = 0; done < array_size; done += 64) {
+        const std::uint16_t* weight = &weights[32 - std::min(32U, (array_size - done) / 2)];
+#pragma GCC unroll 4
+        for (std::uint32_t step = 0; step < 4; ++step) {
+          __m128i sizes;
+          __m128i factors;
+          std::memcpy(&sizes, lengths + std::min(done + 16 * step, last), sizeof sizes);
+          std::memcpy(&factors, weight + 8 * step, sizeof factors);
+          // (size + 3) / 4, without overflow.
+          const __m128i words = _mm_srli_epi16(_mm_avg_epu16(sizes, _mm_set1_epi16(2)), 1);
+          sum = _mm_add_epi32(sum, _mm_madd_epi16(words, factors));
+        }
+      }
+      sum = _mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0x4E));
+      return static_cast<std::uint32_t>(_mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0xB1))));
+    }
+#endif
+    std::uint32_t sum = 0;
+    for (std::uint32_t i = 0; i < array_size; i += 2)
+      sum += padded_size(load<std::uint16_t>(lengths + i, order_));
+    return sum;
+  }
+
   const std::uint8_t* at_;
   std::uint32_t left_;
   std::uint32_t header_size_;

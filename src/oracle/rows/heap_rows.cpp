@@ -69,7 +69,7 @@ ByteView take_operation(FieldCursor& fields) {
   return fields.next("row operation");
 }
 
-PieceAddress address_in(ByteView operation) {
+[[gnu::always_inline]] inline PieceAddress address_in(ByteView operation) {
   const std::uint32_t block = operation.read(kdo::block);
   switch (operation.read(kdo::operation) & kdo::operation_mask) {
     case kdo::insert_piece:
@@ -130,7 +130,7 @@ void read_update(ByteView operation, FieldCursor& fields, Half& half, std::vecto
   }
 }
 
-Half read_half(FieldCursor& fields, std::vector<PieceColumn>& columns) {
+[[gnu::always_inline]] inline Half read_half(FieldCursor& fields, std::vector<PieceColumn>& columns) {
   const ByteView operation = take_operation(fields);
   Half half;
   half.operation = operation.read(kdo::operation) & kdo::operation_mask;
@@ -283,7 +283,7 @@ std::uint32_t fewest_stored_columns(const TableDef& table) {
 
 PieceAddress read_piece_address(FieldCursor fields) { return address_in(take_operation(fields)); }
 
-void read_row_pair(const RowPair& pair, RowPiece& piece) {
+[[gnu::flatten]] void read_row_pair(const RowPair& pair, RowPiece& piece) {
   piece.clear_columns();
   FieldCursor undo_fields = pair.undo;
   FieldCursor after_operation = pair.undo;

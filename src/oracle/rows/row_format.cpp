@@ -150,7 +150,7 @@ bool supplement_tells_of_compression(FieldCursor fields) {
          (take_supplemental_header(fields).read(supplement::row_kind) & supplement::compressed) != 0;
 }
 
-std::optional<Supplement> read_supplement(FieldCursor fields, RowPiece& piece) {
+[[gnu::flatten]] std::optional<Supplement> read_supplement(FieldCursor fields, RowPiece& piece) {
   const ByteView header = take_supplemental_header(fields);
   if (header.size < supplement::short_size) return std::nullopt;
 

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "base/cores.h"
+#include "base/heap.h"
 #include "base/log.h"
 #include "base/scratch_directory.h"
 #include "cli/commands.h"
@@ -114,6 +115,7 @@ int mine(const MineArguments& arguments) {
   options.include_incomplete = arguments.uncommitted;
   options.fold_lobs = !arguments.lob_steps;
   options.output = ProgressBar::Output::meanwhile;
+  keep_freed_memory();
   constexpr int pipe_size = 1 << 20;
   ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, pipe_size);  // Fails harmlessly on anything but a pipe.
   try {

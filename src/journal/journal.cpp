@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <span>
 #include <utility>
 
 #include "journal/reader.h"
@@ -15,6 +16,28 @@ namespace {
 constexpr std::uint64_t max_unsynced_bytes = std::uint64_t{8} << 20;
 constexpr std::uint64_t least_segment_bytes = std::uint64_t{64} << 10;
 constexpr std::uint64_t least_segments_in_quota = 8;
+
+// Small batches are joined, in pieces that stay in the processor's cache. Returns the size of all.
+std::uint64_t write_batches(File& file, std::uint64_t offset, std::span<const Batch> batches,
+                            ByteBuffer& joined) {
+  constexpr std::size_t most_joined = std::size_t{256} << 10;
+  std::uint64_t written = 0;
+  while (!batches.empty()) {
+    std::size_t count = 1;
+    for (std::size_t size = batches.front().size();
+         count < batches.size() && size + batches[count].size() <= most_joined; ++count)
+      size += batches[count].size();
+    joined.clear();
+    if (count > 1) {
+      for (const Batch& batch : batches.first(count)) joined.append(batch.bytes());
+    }
+    const Bytes bytes = count > 1 ? joined.bytes() : batches.front().bytes();
+    file.write_at(offset + written, bytes);
+    written += bytes.size();
+    batches = batches.subspan(count);
+  }
+  return written;
+}
 
 }  // namespace
 
@@ -182,24 +205,20 @@ bool Journal::write_group(BatchNumber through) {
   }
   lock.unlock();
 
-  write_buffer_.clear();
-  if (group.size() > 1) {
-    for (const Batch& batch : group) write_buffer_.append(batch.bytes());
-  }
-  const Bytes bytes = group.size() > 1 ? write_buffer_.bytes() : group.front().bytes();
   const std::uint64_t old_size = segment.size;
+  std::uint64_t written = 0;
   if (fresh) {
     newest_file_.reset();  // Until this has succeeded, each retry begins the segment again.
     auto file = disk_.open(folder_ / segment_name(segment), OpenMode::replace);
-    file->write_at(0, bytes);
+    written = write_batches(*file, 0, group, write_buffer_);
     file->sync();
     disk_.sync_directory(folder_);
     newest_file_ = std::move(file);
   } else {
-    newest_file_->write_at(segment.size, bytes);
+    written = write_batches(*newest_file_, segment.size, group, write_buffer_);
     newest_file_->sync();
   }
-  segment.size += bytes.size();
+  segment.size += written;
   segment.size += write_seal(segment, group.back().number());
 
   lock.lock();
@@ -208,7 +227,7 @@ bool Journal::write_group(BatchNumber through) {
   unsynced_.erase(unsynced_.begin(), unsynced_.begin() + static_cast<std::ptrdiff_t>(group.size()));
   stats_.durable = group.back().number();
   stats_.bytes += segment.size - old_size;
-  stats_.unsynced_bytes -= bytes.size();
+  stats_.unsynced_bytes -= written;
   ++stats_.syncs;
   write_problem_.clear();
   return true;

@@ -335,5 +335,15 @@ TEST(RealJournalTest, AReaderFollowsAndTrimsWhileAnotherThreadWrites) {
   EXPECT_EQ(real_disk().list(scratch / "journal").size(), 1U);
 }
 
+TEST_F(JournalTest, AGroupThatIsWrittenInSeveralPiecesIsWholeAfterAPowerCut) {
+  options = {};
+  reopen();
+  journal->begin(test::sample_stream);
+  for (int group = 0; group < 2; ++group) write_samples(*journal, 7, 100'000);
+  cut_power();
+  EXPECT_EQ(journal->stats().durable, 14U);
+  EXPECT_TRUE(holds_samples(*journal, 100'000));
+}
+
 }  // namespace
 }  // namespace redomirror::journal

@@ -39,11 +39,12 @@ Agent::Agent(Config config)
       timeline_(real_clock(), journal_,
                 monitor::agent_status_from(monitor::load_status(real_disk(), config_.state_dir)),
                 !config_.source.url.empty()),
-      capture_(settings_.in_effect(), journal_, flusher_, timeline_),
+      capture_(settings_.in_effect(), journal_, flusher_, timeline_, [this] { return acknowledged_.load(); }),
       link_(config_.link.server, config_.link.tls, sender_options(), journal_),
       watch_("agent " + config_.name,
              "bring the link and the server up, or raise journal.quota; keep the archived logs meanwhile") {
   if (config_.source.capture) refuse_other_database(config_, capture_.database());
+  if (!config_.link.compression) link_.compress_if_slow();
   peer().handle(source::reader_method, [this](std::string_view request) { return source_.answer(request); });
   peer().handle(control::settings_method, [this](std::string_view request) {
     return settings_.take(request, journal_.stats().stream);
@@ -67,7 +68,8 @@ link::SenderOptions Agent::sender_options() {
   options.bytes_per_second = link_in_effect_.bytes_per_second;
   options.log = [](const std::string& line) { log_info(line); };
   options.may_send = [this] { return settings_.is_confirmed(); };
-  options.on_acknowledged = [this](journal::BatchNumber) {
+  options.on_acknowledged = [this](journal::BatchNumber number) {
+    acknowledged_ = number;
     if (journal_.stats().bytes > config_.journal.quota / 2) trim_doorbell_.ring();
   };
   return options;

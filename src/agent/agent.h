@@ -57,6 +57,7 @@ class Agent final : public control::Service {
   journal::Flusher flusher_;
   SourceAccess source_;
   SourceTimeline timeline_;
+  std::atomic<journal::BatchNumber> acknowledged_ = 0;  // For capture, which outlives the link.
   CaptureThread capture_;
   control::Doorbell trim_doorbell_;
   mutable link::AgentLink link_;

@@ -49,11 +49,12 @@ bool leaves_redo_unread(Core::Step step, const FollowStatus& following) {
 }  // namespace
 
 CaptureThread::CaptureThread(Config config, journal::Journal& journal, journal::Flusher& flusher,
-                             SourceTimeline& timeline)
+                             SourceTimeline& timeline, std::function<journal::BatchNumber()> acknowledged)
     : config_(std::move(config)),
       journal_(journal),
       flusher_(flusher),
       timeline_(timeline),
+      acknowledged_(std::move(acknowledged)),
       alarms_("agent " + config_.name, real_clock()),
       room_subscription_(journal.subscribe([this] { doorbell_.ring(); })) {
   if (!config_.source.capture) {
@@ -93,6 +94,7 @@ void CaptureThread::open_core() {
   Core::Parts parts{real_disk(), real_clock(), journal_, open_source, journal::random_stream_id()};
   parts.look_back = look_back;
   parts.timeline = &timeline_;
+  parts.acknowledged = acknowledged_;
   if (!config_.source.url.empty())
     parts.fetch_source = source::oracle_fetch_source([this] { return source_address(config_.source); });
   core_ = std::make_unique<Core>(config_, parts);

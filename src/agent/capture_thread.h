@@ -24,8 +24,8 @@ class CaptureThread {
  public:
   // Throws if the dictionary is unusable. A damaged state folder is an alarm, so that the journal is still
   // sent.
-  CaptureThread(Config config, journal::Journal& journal, journal::Flusher& flusher,
-                SourceTimeline& timeline);
+  CaptureThread(Config config, journal::Journal& journal, journal::Flusher& flusher, SourceTimeline& timeline,
+                std::function<journal::BatchNumber()> acknowledged);
   ~CaptureThread() { stop(); }
 
   const DatabaseInfo& database() const { return database_; }
@@ -56,6 +56,7 @@ class CaptureThread {
   journal::Journal& journal_;
   journal::Flusher& flusher_;
   SourceTimeline& timeline_;
+  const std::function<journal::BatchNumber()> acknowledged_;
   DatabaseInfo database_;
   std::unique_ptr<Core> core_;
   CaptureCounters counted_;  // The core's counters when they were last added to the totals.

@@ -105,7 +105,8 @@ LinkConfig read_link(const config::Section& section) {
   link.channels =
       static_cast<unsigned>(section.integer("channels", 1, link::max_channels).value_or(link.channels));
   link.bytes_per_second = section.rate("bandwidth_limit", control::least_bandwidth).value_or(0);
-  const std::string compression = section.choice("compression", {"lz4", "zstd", "none"});
+  const std::string compression = section.choice("compression", {"auto", "lz4", "zstd", "none"});
+  if (compression == "lz4") link.compression = journal::Compression::lz4;
   if (compression == "zstd") link.compression = journal::Compression::zstd;
   if (compression == "none") link.compression = journal::Compression::none;
   return link;

@@ -49,7 +49,7 @@ struct LinkConfig {
   bool accept_settings = true;  // From the console.
   unsigned channels = 4;
   std::uint64_t bytes_per_second = 0;
-  journal::Compression compression = journal::Compression::lz4;
+  std::optional<journal::Compression> compression;  // Unset is "auto": see journal/compression_choice.h.
 };
 
 struct JournalConfig {

@@ -140,7 +140,9 @@ void Core::resume() {
 }
 
 Core::Step Core::step() {
-  if (!parts_.journal.has_room()) return Step::no_room;
+  const bool has_room = parts_.journal.has_room();
+  encoder_.set_waiting(!has_room, parts_.clock.steady());
+  if (!has_room) return Step::no_room;
   const bool is_amid_batch = !unread_.records.empty();
   if (!is_amid_batch && !filter_adopted_ && !capture_->muted() && adopt_filter()) save_checkpoint();
   RecordBatch records = is_amid_batch ? unread_ : RecordBatch();
@@ -300,12 +302,25 @@ void Core::store_pending_events() {
 void Core::append(Bytes events, Watermark watermark, bool continues) {
   const ByteBuffer note = journal::encode_note({capture_->records_read(), continues});
   watermark.read_at = parts_.clock.wall();
-  const journal::BatchContent content{checkpoint_.stream, parts_.journal.stats().appended + 1,
-                                      watermark.read_at,  watermark,
-                                      note.bytes(),       events};
-  parts_.journal.append(journal::Batch::encode(content, config_.link.compression));
+  const journal::JournalStats journal = parts_.journal.stats();
+  const journal::BatchContent content{checkpoint_.stream, journal.appended + 1, watermark.read_at,
+                                      watermark,          note.bytes(),         events};
+  parts_.journal.append(config_.link.compression ? journal::Batch::encode(content, *config_.link.compression)
+                                                 : encoder_.encode(content, is_short_of_room(journal)));
   stored_ = watermark;
   stored_at_ = parts_.clock.steady();
+}
+
+// Once what waits for the server takes a quarter of the room, each byte saved lets an outage last longer.
+bool Core::is_short_of_room(const journal::JournalStats& journal) const {
+  constexpr std::uint64_t not_worth_asking = std::uint64_t{1} << 20U;
+  const std::uint64_t kept = journal.appended + 1 - journal.first;
+  if (kept == 0) return false;
+  const journal::BatchNumber acknowledged = parts_.acknowledged ? parts_.acknowledged() : 0;
+  const std::uint64_t unsent = std::min(kept, journal.appended - std::min(journal.appended, acknowledged));
+  const std::uint64_t waiting = (journal.bytes + journal.unsynced_bytes) / kept * unsent;
+  return waiting > config_.journal.quota / 4 ||
+         (waiting > not_worth_asking && waiting > parts_.disk.free_bytes(config_.state_dir) / 3);
 }
 
 std::vector<monitor::FetchedTable> Core::fetched_tables() const {

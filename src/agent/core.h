@@ -15,6 +15,7 @@
 #include "capture/container_watch.h"
 #include "capture/logs/log_follower.h"
 #include "control/checkpoint_pace.h"
+#include "journal/compression_choice.h"
 #include "journal/journal.h"
 #include "monitor/status.h"
 #include "oracle/dictionary/live_catalog.h"
@@ -33,6 +34,7 @@ class Core {
     std::function<Scn(const FollowOptions&)> look_back{};  // See look_back.h; may be empty.
     SourceTimeline* timeline = nullptr;                    // Is told how far capture has got.
     std::shared_ptr<source::FetchSource> fetch_source{};
+    std::function<journal::BatchNumber()> acknowledged{};  // By the server; may be empty.
   };
 
   enum class Step : std::uint8_t { worked, idle, no_room };
@@ -84,6 +86,7 @@ class Core {
   void keep_withheld();
   void store_pending_events();
   void append(Bytes events, Watermark watermark, bool continues = false);
+  bool is_short_of_room(const journal::JournalStats& journal) const;
 
   const Config& config_;
   Parts parts_;
@@ -97,6 +100,7 @@ class Core {
   std::optional<ContainerWatch> containers_;  // Until it has warned.
   RecordBatch unread_;                        // What follows a commit whose rows were fetched.
   ByteBuffer events_;
+  journal::AdaptiveEncoder encoder_;
   bool filter_adopted_ = false;
   Watermark stored_;  // Of the journal's last batch.
   SteadyTime stored_at_{};

@@ -229,7 +229,7 @@ void TableSet::prepare_load(const TablePtr& definition, Adoption adoption) {
   LedgerEntry& entry = entry_of(*table);
   if (RowStore* store = target_.row_store()) store->withdraw_schema(named(table), nullptr, options_);
   if (entry.digest.empty() || target_.row_store() == nullptr || !has_missed_ddl(table)) return;
-  log_warning(fmt::format("table {} has missed a DDL, so {} is dropped and made anew",
+  log_warning(fmt::format("table {} has missed a DDL, so {} is dropped and created again",
                           table->qualified_name(), entry.spelled));
   MirrorTable outdated = named(table);
   const SchemaChange dropping{.object = table->object, .before = table};

@@ -30,6 +30,8 @@ AgentLink::~AgentLink() {
   parts_->network->stop();
 }
 
+void AgentLink::compress_if_slow() { parts_->sender.compress_if_slow(); }
+
 void AgentLink::start() { parts_->network->start(parts_->sender); }
 
 Peer& AgentLink::peer() { return *parts_->peer; }

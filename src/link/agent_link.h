@@ -19,7 +19,8 @@ class AgentLink {
   AgentLink(const AgentLink&) = delete;
   AgentLink& operator=(const AgentLink&) = delete;
 
-  void start();  // Register the handlers first.
+  void compress_if_slow();  // See Sender. Before start().
+  void start();             // Register the handlers first.
   Peer& peer();
 
   // Batches up to this one are on the server's disk, so the agent may trim them. Never blocks.

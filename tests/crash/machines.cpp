@@ -141,7 +141,8 @@ AgentMachine::AgentMachine(World& world, Machine& server)
   config_.name = mirror_name;
   config_.state_dir = "agent";
   config_.source.dictionary = world.first_dictionary();
-  config_.link.compression = static_cast<journal::Compression>(roll(world.dice, 0, 2));
+  if (const auto method = roll(world.dice, 0, 3); method <= 2)
+    config_.link.compression = static_cast<journal::Compression>(method);
 }
 
 // The link needs the stream, which the core gives to a new journal.
@@ -151,6 +152,7 @@ void AgentMachine::start_link() {
   link::SenderOptions options{.name = mirror_name, .secret = link_secret, .timing = brisk};
   options.on_acknowledged = [this](journal::BatchNumber number) { server_.acknowledged(number); };
   host().attach(sender_.emplace(host(), world().source_clock, journal(), std::move(options), world().dice()));
+  if (!config_.link.compression) sender_->compress_if_slow();
   change_link_settings();
 }
 

@@ -54,6 +54,7 @@ channels = 4
   EXPECT_EQ(config.source.dictionary, "/etc/rm/dictionary.json");
   EXPECT_EQ(config.link.server.port, 7420);
   EXPECT_EQ(config.link.bytes_per_second, 0U);
+  EXPECT_FALSE(config.link.compression.has_value());
 }
 
 TEST(AgentConfigTest, RacThreadsAreAListOfTheirNumbers) {

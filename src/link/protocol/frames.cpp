@@ -21,7 +21,8 @@ constexpr std::size_t last = 5;
 Lane lane_of(MessageType type) {
   switch (type) {
     case MessageType::status: return Lane::status;
-    case MessageType::batch: return Lane::redo;
+    case MessageType::batch:
+    case MessageType::packed_batch: return Lane::redo;
     case MessageType::request:
     case MessageType::reply: return Lane::calls;
     default: return Lane::control;
@@ -46,7 +47,7 @@ void FrameDecoder::start_frame() {
   missing_ = load_little<std::uint32_t>(header + frame_offset::size);
   type_ = static_cast<MessageType>(header[frame_offset::type]);
   ends_message_ = header[frame_offset::last] == 1;
-  const MessageType last_allowed = trusted_ ? MessageType::reply : MessageType::denied;
+  const MessageType last_allowed = trusted_ ? MessageType::packed_batch : MessageType::denied;
   if (type_ < MessageType::hello || type_ > last_allowed || header[frame_offset::last] > 1) {
     throw ProtocolError("it sent what is not a frame of this protocol");
   }

@@ -27,6 +27,7 @@ enum class MessageType : std::uint8_t {
   batch = 7,
   request = 8,
   reply = 9,
+  packed_batch = 10,  // Only to a server whose welcome takes it.
 };
 
 // Messages are cut into frames, and those of different lanes interleave, so that a large batch or

@@ -63,7 +63,7 @@ T decode_message(std::string_view bytes, const char* subject) {
     read_fields(in, message);
     if constexpr (std::is_same_v<T, Welcome>) {
       if (!in.done()) read_fields(in, message.takes_new_stream, message.wants_new_stream);
-      if (!in.done()) read_fields(in, message.invitation);
+      if (!in.done()) read_fields(in, message.invitation, message.takes_packed_batches);
     } else if constexpr (std::is_same_v<T, Heartbeat>) {
       if (!in.done()) read_fields(in, message.marks);
     }
@@ -83,7 +83,8 @@ void check_time(std::int64_t time_us) {
 
 std::string encode(const Hello& hello) { return encode_message(hello); }
 std::string encode(const Welcome& welcome) {
-  return encode_message(welcome, welcome.takes_new_stream, welcome.wants_new_stream, welcome.invitation);
+  return encode_message(welcome, welcome.takes_new_stream, welcome.wants_new_stream, welcome.invitation,
+                        welcome.takes_packed_batches);
 }
 std::string encode(const Heartbeat& heartbeat) { return encode_message(heartbeat, heartbeat.marks); }
 std::string encode(const Request& request) { return encode_message(request); }

@@ -36,9 +36,10 @@ struct Welcome {
   std::uint64_t newest_checksum = 0;
   std::uint64_t window_bytes = 0;
   std::int64_t wall_us = 0;
-  bool takes_new_stream = false;  // The first release sends neither this nor the next.
+  bool takes_new_stream = false;  // The first release sends neither this nor the rest.
   bool wants_new_stream = false;  // The agent is refused, and no wait will make its stream fit.
   std::string invitation{};       // Only for a host that joins.
+  bool takes_packed_batches = false;
 };
 
 // Sent by both sides at intervals, and by the server whenever it has more to acknowledge.
@@ -78,6 +79,7 @@ Request decode_request(std::string_view bytes);
 Reply decode_reply(std::string_view bytes);
 
 // The payloads of calls travel compressed. Callers and handlers do that work, not the network thread.
+// That packs only batches, in time that it would spend waiting for a slow link.
 std::string pack_payload(std::string_view plain);
 std::string unpack_payload(std::string_view packed);
 

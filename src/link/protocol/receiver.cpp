@@ -108,6 +108,7 @@ Welcome Receiver::greet(const Hello& hello) {
     welcome.newest_checksum = newest->checksum();
   }
   welcome.window_bytes = options_.window_bytes;
+  welcome.takes_packed_batches = true;
   welcome.wall_us = to_microseconds(clock().wall());
   return welcome;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "journal/record_header.h"
 #include "link/protocol/window.h"
 
 namespace redomirror::link {
@@ -122,6 +123,7 @@ bool Sender::agrees_with(const Welcome& welcome) const {
 void Sender::resume(const Welcome& welcome) {
   session_ = welcome.session;
   window_bytes_ = welcome.window_bytes;
+  server_takes_packed_ = welcome.takes_packed_batches;
   flights_.clear();
   stranded_.clear();
   bytes_in_flight_ = 0;
@@ -214,8 +216,23 @@ void Sender::refill() {
     if (flight == nullptr) return;
     flight->channel = best->first;
     best->second.unacknowledged_bytes += window_cost(flight->batch);
-    best->second.encoder.queue(MessageType::batch, flight->batch.shared_bytes());
+    queue_batch(flight->batch, best->second.encoder);
   }
+}
+
+void Sender::queue_batch(const journal::Batch& batch, FrameEncoder& encoder) {
+  if (waits_ && waits_->is_limit_for(batch.size()) && server_takes_packed_ && batch.events_size() > 0 &&
+      journal::read_record_header(batch.bytes()).value().compression == journal::Compression::none) {
+    std::string packed = pack_payload(*batch.shared_bytes());
+    if (packed.size() < batch.size()) return encoder.queue(MessageType::packed_batch, std::move(packed));
+  }
+  encoder.queue(MessageType::batch, batch.shared_bytes());
+}
+
+bool Sender::has_batches_waiting() {
+  return (reader_ && reader_->position() <= journal_.stats().durable) ||
+         std::ranges::any_of(channels(),
+                             [](const auto& entry) { return !entry.second.encoder.idle(Lane::redo); });
 }
 
 void Sender::retire_spare_channels() {
@@ -248,7 +265,9 @@ SteadyTime Sender::tend_dials(SteadyTime now) {
 
 SteadyTime Sender::poll() {
   retire_spare_channels();
+  if (waits_) waits_->set_waiting(false, clock().steady());
   const SteadyTime pump_at = pump();
+  if (waits_) waits_->set_waiting(has_batches_waiting(), clock().steady());
   return std::min(pump_at, tend_dials(clock().steady()));
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "base/backoff.h"
+#include "journal/compression_choice.h"
 #include "journal/journal.h"
 #include "journal/reader.h"
 #include "link/protocol/handshake.h"
@@ -31,6 +32,9 @@ class Sender final : public Session, public Endpoint {
   SteadyTime poll() override;
 
   void set_channels(unsigned count);
+  // Batches that the journal holds uncompressed are compressed on their way, until the link proves faster
+  // than that. The server stores them as they were.
+  void compress_if_slow() { waits_.emplace(journal::WaitBalance::Assume::slow); }
   void set_marks(const SourceMarks& marks);  // They leave at once, whatever the bandwidth limit.
   void set_secrets(const std::string& first, const std::string& second) {
     options_.secret = first;
@@ -66,6 +70,8 @@ class Sender final : public Session, public Endpoint {
   void resume(const Welcome& welcome);
   void acknowledge(journal::BatchNumber number);
   Flight* next_flight();
+  void queue_batch(const journal::Batch& batch, FrameEncoder& encoder);
+  bool has_batches_waiting();
 
   journal::Journal& journal_;
   SenderOptions options_;
@@ -78,6 +84,8 @@ class Sender final : public Session, public Endpoint {
 
   std::optional<std::uint64_t> session_;
   std::size_t window_bytes_ = 0;
+  bool server_takes_packed_ = false;
+  std::optional<journal::WaitBalance> waits_;
   bool server_full_ = false;
   bool needs_new_stream_ = false;
   bool has_met_damage_ = false;                         // When a batch last could not be read.

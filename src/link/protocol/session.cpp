@@ -160,6 +160,7 @@ void Session::dispatch(ConnectionId id, Channel& channel, Message message) {
       peer_status_at_ = channel.heard_at;
       return;
     case MessageType::batch: return take_batch(id, std::move(message.bytes));
+    case MessageType::packed_batch: return take_batch(id, unpack_payload(message.bytes));
     case MessageType::request: return take_request(id, channel, decode_request(message.bytes));
     case MessageType::reply: {
       Reply reply = decode_reply(message.bytes);

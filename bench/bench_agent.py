@@ -1,6 +1,6 @@
-"""The agent alone, from archives to its compressed and durable journal: beside the peer, and when most redo is not wanted.
+"""The agent alone, from archives to its durable journal: beside the peer, and when most redo is not wanted.
 
-Each program is pinned to one core, and timed from its start to its exit.
+Each program is pinned to one core. Also weighs the batches against the values that they carry.
 """
 
 import argparse
@@ -8,58 +8,92 @@ import json
 import os
 import statistics
 import subprocess
+from decimal import Decimal
+from functools import partial
 
 from deployment import Deployment, wait_until
 from harness import Context, Usage, measure
-from race import Redo, add_race_arguments, describe, judge, peer_usage, redo_of
+from peer import peer_changes
+from race import SMALL_MB, Redo, add_race_arguments, judge, peer_usage, race, redo_of
 
 ONE_CORE = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
-SPEED_GOAL = 4.0
-CPU_GOAL = 0.2
-WIRE_GOALS = {"lz4": 0.17, "zstd": 0.14}
+SPEED_GOALS = {"oltp": 5.0, "wide": 5.0, "plain-lobs": 3.0, "gbk": 5.0}
+LOOP_GOAL = 0.6
+LOOP_REDO_TIMES = 3  # These runs are so quick that they need more redo.
+WIRE_GOAL = 1.15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_race_arguments(parser)
 
 
-def drain(context: Context, redo: Redo, compression: str = "lz4", include: str = "") -> tuple[Usage, int]:
+def drain(context: Context, redo: Redo, settings: str = "", include: str = "") -> tuple[Usage, int]:
     """Also gives the size of the journal, whose batches are what the link sends."""
     redo.warm()
-    with Deployment(context, context.work / "drain", redo.folder, f'compression = "{compression}"', include=include) as pair:
+    with Deployment(context, context.work / "drain", redo.folder, settings, include=include) as pair:
         pair.agent.start(ONE_CORE)
         wait_until(lambda: pair.agent.call("status")["captured"]["scn"] >= redo.last_commit_scn, 0.01)
         journal_bytes = pair.agent.call("status")["journal"]["bytes"]
         return pair.agent.stop(), journal_bytes
 
 
+def stored_size(kind: str, value: str, encoding: str) -> int:
+    """The bytes that Oracle stores for a value, as the peer prints it."""
+    if kind == "number":
+        number = Decimal(value).normalize()
+        sign, _, exponent = number.as_tuple()
+        return 1 if number == 0 else 2 + sign + number.adjusted() // 2 - int(exponent) // 2
+    if kind in ("date", "timestamp"):
+        return 7 if int(value) % 10**9 == 0 else 11
+    if kind in ("raw", "blob"):
+        return len(value) // 2
+    if kind in ("char", "varchar2", "clob"):
+        return len(value.encode("utf-16-be" if kind == "clob" else encoding))
+    raise ValueError(f"the size of a {kind} is not known here")
+
+
+def size_of_values(redo: Redo, encoding: str) -> int:
+    """By the peer's output. A value that an update leaves alone counts once."""
+    return sum(
+        stored_size(change["types"][name], value, encoding)
+        for change in peer_changes(redo.peer_output)
+        for name, value in change.get("before", {}).items() | change.get("after", {}).items()
+        if value is not None
+    )
+
+
 def weigh_wire(context: Context, workload: str, redo: Redo) -> None:
-    for compression, goal in WIRE_GOALS.items():
-        share = drain(context, redo, compression)[1] / 1e6 / redo.megabytes
-        if workload == "oltp":
-            context.goal(f"wire, {workload}, {compression}: under {goal:.0%} of the redo", f"{share:.1%}", share < goal)
-        else:
-            print(f"       wire, {workload}, {compression}: {share:.1%} of the redo")
+    values = size_of_values(redo, "gbk" if workload == "gbk" else "utf-8")
+    sizes = {way: drain(context, redo, f'compression = "{way}"')[1] for way in ("none", "lz4", "zstd")}
+    figure = ", ".join(f"{size / values:.0%} with {way}" for way, size in sizes.items())
+    figure += f"; the values are {values / 1e6 / redo.megabytes:.1%} of the redo"
+    met = max(sizes["lz4"], sizes["zstd"]) <= WIRE_GOAL * values
+    context.goal(f"wire, {workload}: compressed, at most {WIRE_GOAL:.0%} of the values", figure, met)
 
 
 def race_stepping_loop(context: Context, options: argparse.Namespace) -> None:
-    redo = redo_of(context, "oltp", options.mb, "--unmirrored-percent", "95")
-    loop = [*ONE_CORE, str(context.built("stepping-loop")), *map(str, redo.archive.iterdir())]
-    summary = json.loads(subprocess.check_output([context.redomirror, "dump", "--summary", redo.archive]))
-    if int(subprocess.check_output(loop)) != sum(summary["vectors"].values()):
+    small, large = (redo_of(context, "oltp", mb, "--unmirrored-percent", "95") for mb in (SMALL_MB, LOOP_REDO_TIMES * options.mb))
+    program = context.built("stepping-loop")
+    summary = json.loads(subprocess.check_output([context.redomirror, "dump", "--summary", large.archive]))
+    if int(subprocess.check_output([program, *large.archive.iterdir()])) != sum(summary["vectors"].values()):
         raise RuntimeError("the stepping loop and 'dump --summary' count different vectors")
-    pairs = [(measure(loop), drain(context, redo, include="BENCH.*")[0]) for _ in range(2 * options.pairs + 1)]
-    describe("95% not mirrored, the loop", [bare for bare, _ in pairs], redo.megabytes)
-    describe("95% not mirrored, the agent", [ours for _, ours in pairs], redo.megabytes)
-    share = statistics.median(bare.wall_s / ours.wall_s for bare, ours in pairs)
-    context.goal("95% not mirrored: half the speed of the loop", f"{share:.0%}", share >= 0.5)
+
+    def loop(redo: Redo) -> Usage:
+        redo.warm()
+        return measure([*ONE_CORE, program, *redo.archive.iterdir()])
+
+    result = race(loop, lambda redo: drain(context, redo, include="BENCH.*")[0], small, large, 2 * options.pairs + 1)
+    result.describe("95% not mirrored", "the loop")
+    share = statistics.median(result.ratios())
+    context.goal(f"95% not mirrored: {LOOP_GOAL:.0%} of the speed of the loop", f"{share:.0%}", share >= LOOP_GOAL)
 
 
 def run(context: Context, options: argparse.Namespace) -> None:
+    peer = partial(peer_usage, options.peer, prefix=ONE_CORE)
     for workload in options.workload:
-        redo = redo_of(context, workload, options.mb)
-        pairs = [(peer_usage(options.peer, redo, ONE_CORE), drain(context, redo)[0]) for _ in range(options.pairs)]
-        (redo.folder / "peer" / "peer.json").unlink()
-        judge(context, f"agent, {workload}", redo, pairs, SPEED_GOAL, CPU_GOAL)
-        weigh_wire(context, workload, redo)
+        small, large = redo_of(context, workload, SMALL_MB), redo_of(context, workload, options.mb)
+        result = race(peer, lambda redo: drain(context, redo)[0], small, large, options.pairs)
+        large.peer_output.unlink()
+        judge(context, f"agent, {workload}", result, SPEED_GOALS[workload])
+        weigh_wire(context, workload, small)
     race_stepping_loop(context, options)

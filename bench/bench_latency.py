@@ -22,14 +22,10 @@ IDLE_S = 10
 Position = Callable[[], int]  # The newest commit SCN that a reader can see.
 
 
-def add_load_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", choices=["postgresql", "sqlite"], default="postgresql")
     parser.add_argument("--rate", type=int, default=1000, help="transactions a second")
     parser.add_argument("--seconds", type=int, default=20)
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_load_arguments(parser)
     parser.add_argument("--peer", type=Path, help="also time OpenLogReplicator 1.9, to its file")
 
 

@@ -1,19 +1,17 @@
-"""Every speed goal in one run: `mine`, `agent`, `latency` and `scaling`. It takes about a quarter of an hour."""
+"""The goals for reading redo in one run: `mine` and `agent`. It takes about three minutes."""
 
 import argparse
 
 import bench_agent
-import bench_latency
 import bench_mine
-import bench_scaling
 from harness import Context
+from race import add_race_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    bench_mine.add_arguments(parser)
-    bench_latency.add_load_arguments(parser)
+    add_race_arguments(parser)
 
 
 def run(context: Context, options: argparse.Namespace) -> None:
-    for benchmark in (bench_mine, bench_agent, bench_latency, bench_scaling):
+    for benchmark in (bench_mine, bench_agent):
         benchmark.run(context, options)

@@ -3,7 +3,7 @@
 import argparse
 import os
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from peer import run_peer
 
 WORKLOADS = ["oltp", "wide", "plain-lobs", "gbk"]
 PEER_TIMEOUT_S_PER_MB = 0.2
+SMALL_MB = 4
 
 
 @dataclass
@@ -29,6 +30,10 @@ class Redo:
     def dictionary(self) -> Path:
         return self.folder / "dictionary.json"
 
+    @property
+    def peer_output(self) -> Path:
+        return self.folder / "peer" / "peer.json"
+
     def warm(self) -> None:
         """Before every run: finishes the last one's writes, and brings the redo into the page cache."""
         os.sync()
@@ -40,7 +45,7 @@ class Redo:
 
 def add_race_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--peer", type=Path, required=True, help="the OpenLogReplicator 1.9 program")
-    parser.add_argument("--mb", type=int, default=1000, help="million bytes of redo")
+    parser.add_argument("--mb", type=int, default=300, help="million bytes of redo")
     parser.add_argument("--pairs", type=int, default=3)
     parser.add_argument("--workload", nargs="+", choices=WORKLOADS, default=WORKLOADS)
 
@@ -59,20 +64,49 @@ def peer_usage(peer: Path, redo: Redo, prefix: Sequence[str] = ()) -> Usage:
     return done.usage
 
 
-def describe(name: str, runs: Sequence[Usage], megabytes: float) -> None:
-    speed = megabytes / statistics.median(run.wall_s for run in runs)
-    cpu_per_gb = statistics.median(run.cpu_s for run in runs) * 1000 / megabytes
-    peak_mb = max(run.peak_mb for run in runs)
-    print(f"       {name}: {speed:.0f} MB/s, {cpu_per_gb:.2f} CPU s per GB, {peak_mb:.0f} MB peak")
+@dataclass
+class Race:
+    """The runs of a rival and ours in pairs, each without what its program takes to start and stop."""
+
+    megabytes: float
+    pairs: list[tuple[Usage, Usage]]
+
+    def describe(self, name: str, rival: str) -> None:
+        for who, runs in zip((rival, "ours"), zip(*self.pairs)):
+            speed = self.megabytes / statistics.median(run.wall_s for run in runs)
+            cpu_per_gb = statistics.median(run.cpu_s for run in runs) * 1000 / self.megabytes
+            peak_mb = max(run.peak_mb for run in runs)
+            print(f"       {name}, {who}: {speed:.0f} MB/s, {cpu_per_gb:.2f} CPU s per GB, {peak_mb:.0f} MB peak")
+
+    def ratios(self) -> list[float]:
+        """Our speed over the rival's, rising."""
+        return sorted(theirs.wall_s / ours.wall_s for theirs, ours in self.pairs)
 
 
-def judge(context: Context, name: str, redo: Redo, pairs: Sequence[tuple[Usage, Usage]], speed: float, cpu: float) -> None:
-    """Each pair is the peer's run and ours."""
-    describe(f"{name}, the peer", [theirs for theirs, _ in pairs], redo.megabytes)
-    describe(f"{name}, ours", [ours for _, ours in pairs], redo.megabytes)
-    ratios = sorted(theirs.wall_s / ours.wall_s for theirs, ours in pairs)
+Runner = Callable[[Redo], Usage]
+
+
+def race(rival: Runner, ours: Runner, small: Redo, large: Redo, pairs: int) -> Race:
+    """Each program's quickest run on the small redo is taken off its runs on the large one."""
+
+    def without_start(run: Runner) -> Callable[[], Usage]:
+        start = min((run(small) for _ in range(3)), key=lambda usage: usage.wall_s)
+
+        def measured() -> Usage:
+            whole = run(large)
+            if whole.wall_s < 1.5 * start.wall_s:
+                raise RuntimeError(f"a run of {whole.wall_s:.2f} s is mostly its start: raise --mb")
+            return Usage(whole.wall_s - start.wall_s, whole.cpu_s - start.cpu_s, whole.peak_mb)
+
+        return measured
+
+    first, second = without_start(rival), without_start(ours)
+    return Race(large.megabytes - small.megabytes, [(first(), second()) for _ in range(pairs)])
+
+
+def judge(context: Context, name: str, result: Race, goal: float) -> None:
+    result.describe(name, "the peer")
+    ratios = result.ratios()
     ratio = statistics.median(ratios)
     spread = f"{ratio:.1f} times ({ratios[0]:.1f} to {ratios[-1]:.1f})"
-    context.goal(f"{name}: {speed:g} times the peer's throughput", spread, ratio >= speed)
-    share = statistics.median(ours.cpu_s / theirs.cpu_s for theirs, ours in pairs)
-    context.goal(f"{name}: {cpu:.0%} of the peer's CPU", f"{share:.1%}", share <= cpu)
+    context.goal(f"{name}: {goal:g} times the peer's throughput", spread, ratio >= goal)

@@ -20,6 +20,7 @@ from harness import Context
 GOAL = 3.5
 CHUNK_BYTES = 16384
 LOOPBACK = "127.0.0.1"
+COMPRESSED = 'compression = "lz4"'  # So that the server's journal grows by what crosses the link.
 
 
 def pump(source: socket.socket, sink: socket.socket, bytes_per_s: float) -> None:
@@ -66,7 +67,7 @@ def journal_bytes(state: Path) -> int:
 
 def bytes_per_second(context: Context, redo: Path, channels: int, options: argparse.Namespace) -> float:
     folder = context.work / "channels"
-    with Deployment(context, folder, redo) as deployment, socket.create_server((LOOPBACK, 0)) as door:
+    with Deployment(context, folder, redo, COMPRESSED) as deployment, socket.create_server((LOOPBACK, 0)) as door:
         door.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * CHUNK_BYTES)
         server_port = divert(folder / "agent.toml", door.getsockname()[1], channels)
         threading.Thread(target=relay, args=(door, server_port, options.cap_mb * 1e6), daemon=True).start()

@@ -33,8 +33,8 @@ def drain(context: Context, redo: Redo, settings: str = "", include: str = "") -
     with Deployment(context, context.work / "drain", redo.folder, settings, include=include) as pair:
         pair.agent.start(ONE_CORE)
         wait_until(lambda: pair.agent.call("status")["captured"]["scn"] >= redo.last_commit_scn, 0.01)
-        journal_bytes = pair.agent.call("status")["journal"]["bytes"]
-        return pair.agent.stop(), journal_bytes
+        usage = pair.agent.stop()  # Which waits until the journal is durable.
+        return usage, sum(segment.stat().st_size for segment in (pair.folder / "agent-state" / "journal").iterdir())
 
 
 def stored_size(kind: str, value: str, encoding: str) -> int:
@@ -64,11 +64,11 @@ def size_of_values(redo: Redo, encoding: str) -> int:
 
 def weigh_wire(context: Context, workload: str, redo: Redo) -> None:
     values = size_of_values(redo, "gbk" if workload == "gbk" else "utf-8")
-    sizes = {way: drain(context, redo, f'compression = "{way}"')[1] for way in ("none", "lz4", "zstd")}
-    figure = ", ".join(f"{size / values:.0%} with {way}" for way, size in sizes.items())
-    figure += f"; the values are {values / 1e6 / redo.megabytes:.1%} of the redo"
-    met = max(sizes["lz4"], sizes["zstd"]) <= WIRE_GOAL * values
-    context.goal(f"wire, {workload}: compressed, at most {WIRE_GOAL:.0%} of the values", figure, met)
+    shares = {way: drain(context, redo, f'compression = "{way}"')[1] / values for way in ("none", "lz4", "zstd")}
+    print(f"       wire, {workload}: the values are {values / 1e6 / redo.megabytes:.1%} of the redo;", end=" ")
+    print(f"uncompressed batches are {shares.pop('none'):.1%} of them")
+    for way, share in shares.items():
+        context.goal(f"wire, {workload}, {way}: at most {WIRE_GOAL:.0%} of the values", f"{share:.1%}", share <= WIRE_GOAL)
 
 
 def race_stepping_loop(context: Context, options: argparse.Namespace) -> None:

@@ -78,7 +78,7 @@ void add_run_flags(Command& command, RunFlags& flags) {
   command.option("--ddl-every", flags.ddl_every,
                  "bank, order-entry: commits between DDL statements; 0 is none");
   command.option("--existing-rows", flags.existing_rows,
-                 "keyless-lob, mixed: rows inserted first, in logs of their own");
+                 "keyless-lob, mixed, oltp, retail: rows inserted first, in logs of their own");
   command.option("--update-percent", flags.update_percent, "keyless-lob: share of updates");
   command.option("--delete-percent", flags.delete_percent, "keyless-lob: share of deletes");
   command.option("--lob-mb", flags.lob_mb, "huge-lob: million bytes in each value");

@@ -9,6 +9,7 @@ namespace redomirror::sim {
 
 std::unique_ptr<Workload> make_oltp(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_mixed(Database& database, const WorkloadOptions& options);
+std::unique_ptr<Workload> make_retail(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_wide(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_chinese(Database& database, const WorkloadOptions& options);
 std::unique_ptr<Workload> make_bank(Database& database, const WorkloadOptions& options);

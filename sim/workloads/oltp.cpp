@@ -30,6 +30,7 @@ class Oltp : public Workload {
       further.push_back(indexed("BENCH." + name + "_" + std::to_string(further.size() + 2), columns));
     for (const Table* table : database.create_tables(further)) tables_.push_back(table);
     if (is_chinese) learn_chinese();
+    add_existing_rows(options.existing_rows, [&](Transaction& load) { return insert(load); });
   }
 
  private:
@@ -63,7 +64,7 @@ class Oltp : public Workload {
     const std::uint64_t tenth = random().below(10);
     const std::optional<RowRef> row = tenth < 5 ? std::nullopt : borrow_row(connection);
     if (!row) {
-      insert(connection);
+      connection.rows.push_back(insert(*connection.transaction));
     } else if (tenth < 8) {
       update(*connection.transaction, *row);
     } else {
@@ -71,7 +72,7 @@ class Oltp : public Workload {
     }
   }
 
-  void insert(Connection& connection) {
+  RowRef insert(Transaction& transaction) {
     const Table& table = random().percent(unmirrored_percent_) ? unmirrored_
                          : tables_.size() == 1                 ? table_
                                                                : *random().pick(tables_);
@@ -79,7 +80,7 @@ class Oltp : public Workload {
     cells.reserve(table.columns.size());
     cells.push_back(encode_integer(++last_id_));
     while (cells.size() < table.columns.size()) cells.push_back(new_cell(table.columns[cells.size()]));
-    connection.rows.push_back(connection.transaction->insert_cells(table, std::move(cells)));
+    return transaction.insert_cells(table, std::move(cells));
   }
 
   void update(Transaction& transaction, RowRef row) {

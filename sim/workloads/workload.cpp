@@ -21,6 +21,7 @@ struct NamedWorkload {
 constexpr std::array named_workloads{
     NamedWorkload{"oltp", make_oltp, 8, 30},
     NamedWorkload{"mixed", make_mixed, 1, 10},
+    NamedWorkload{"retail", make_retail, 1, 1},
     NamedWorkload{"bank", make_bank, 4, 1},
     NamedWorkload{"order-entry", make_order_entry, 4, 1},
     NamedWorkload{"wide", make_wide, 8, 10},

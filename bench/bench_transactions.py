@@ -10,7 +10,8 @@ from collections.abc import Callable
 from deployment import Deployment, generated
 from harness import Context
 
-MOST_MB = 256
+MOST_MB_HUGE = 128
+MOST_MB_OPEN = 256
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--open", type=int, default=10_000, help="transactions open at once; 0 leaves them out")
 
 
-def mirror(context: Context, what: str, name: str, arguments: str, least_open: int,
+def mirror(context: Context, what: str, name: str, arguments: str, least_open: int, most_mb: int,
            is_right: Callable[[Deployment], bool]) -> None:
     source, summary = generated(context, name, *arguments.split(), "--log-mb", "256")
     with Deployment(context, context.work / "transactions", source) as pair:
@@ -33,8 +34,8 @@ def mirror(context: Context, what: str, name: str, arguments: str, least_open: i
         seconds, rows = time.monotonic() - started, pair.mirror()["rows"]["total"]
         agent_mb, server_mb = pair.agent.peak_mb(), pair.server.peak_mb()
         print(f"{what}: {summary['redo_bytes'] / 1e6:.0f} MB of redo, {rows} changes applied in {seconds:.1f} s")
-        context.goal(f"{what}, under {MOST_MB} MB", f"agent {agent_mb:.0f} MB, server {server_mb:.0f} MB",
-                     max(agent_mb, server_mb) < MOST_MB and most_open >= least_open)
+        context.goal(f"{what}, under {most_mb} MB", f"agent {agent_mb:.0f} MB, server {server_mb:.0f} MB",
+                     max(agent_mb, server_mb) < most_mb and most_open >= least_open)
         context.goal(f"{what}, the target has the source's rows", f"{summary['transactions']} commits", is_right(pair))
 
 
@@ -44,9 +45,9 @@ def run(context: Context, options: argparse.Namespace) -> None:
         connections = options.open * 11 // 10
         arguments = f"--workload many-open --connections {connections} --statements 10 --transactions {connections}"
         mirror(context, f"{options.open} open transactions", f"open-{options.open}", arguments, options.open,
-               Deployment.equals_source)
+               MOST_MB_OPEN, Deployment.equals_source)
     if options.rows:
         arguments = f"--workload bulk --statements {options.rows // 100} --transactions 1 --no-expected"
         complete = f'SELECT count(*) = {options.rows} AND max(ID + 0) = {options.rows} FROM "BENCH.READINGS"'
         mirror(context, f"a transaction of {options.rows} rows", f"bulk-{options.rows}", arguments, 1,
-               lambda pair: bool(pair.query(complete)))
+               MOST_MB_HUGE, lambda pair: bool(pair.query(complete)))

@@ -109,7 +109,9 @@ void Applier::Engine::show_gathering(const std::optional<TransactionProgress>& t
 void Applier::Engine::add(const RowChange& row, RowMarks marks) {
   if (!takes(row) || !has_all_lobs(row)) return;
   group_.add(table_of(row), row, marks);
-  if (group_.open_bytes() >= options_.group.bytes) stream_part();
+  // A transaction that is known to be too large gains nothing from filling a whole group first.
+  const bool is_large = group_.open_transaction().size > options_.group.bytes;
+  if (group_.open_bytes() >= options_.group.bytes / (is_large ? 6 : 1)) stream_part();
 }
 
 void Applier::Engine::add_by_rules(const RowChange& row) {

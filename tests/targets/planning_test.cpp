@@ -51,7 +51,7 @@ TEST_P(Conformance, ABulkUpdateLargerThanTheGroupGoesInSetsWithinOneCommit) {
 
   ASSERT_EQ(catch_up(), "");
   EXPECT_EQ(statistics.rows_replayed_singly, 0U);
-  EXPECT_THAT(total_cost().batches, AllOf(testing::Gt(1U), testing::Lt(20U)));
+  EXPECT_THAT(total_cost().batches, AllOf(testing::Gt(1U), testing::Lt(60U)));
 }
 
 TEST_P(Conformance, AddingOneToEveryKeyIsDoneInSetsEvenAcrossParts) {

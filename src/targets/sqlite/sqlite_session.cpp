@@ -24,7 +24,7 @@ constexpr std::chrono::milliseconds lock_wait_counts_for{600};
 // that takes several groups: a checkpoint after each would write every page twice.
 constexpr const char* sqlite_settings =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = "
-    "-65536; "
+    "-49152; "
     "PRAGMA wal_autocheckpoint = 50000; PRAGMA journal_size_limit = 268435456";
 
 class SqliteSession final : public SqlSession {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "apply/row_identity.h"
+#include "apply/row_walk.h"
 
 namespace redomirror {
 namespace {
@@ -21,7 +22,7 @@ class RowOrder {
   RowOrder(RowList rows, bool by_key) : rows_(rows), by_key_(by_key) {}
 
   SortEntry entry(std::uint32_t sequence) const {
-    const PendingRow& row = *rows_[sequence];
+    const PendingRow& row = walk_to(rows_, sequence);
     if (!by_key_) return {std::uint64_t{row.rowid.block} << 16 | row.rowid.slot, sequence, false};
     const Bytes first = key_value(row, 0);
     // The last byte holds the length, so that equal prefixes of short values mean equal values.
@@ -117,16 +118,14 @@ class RowHistory {
 }  // namespace
 
 std::optional<NetEffect> net_effect(RowList rows, Arena& arena) {
-  const auto all_rows = [&](auto predicate) {
-    return std::ranges::all_of(rows, [&](const PendingRow* row) { return predicate(*row); });
-  };
   NetEffect effect;
-  const bool by_key = all_rows(logs_key);
-  if (!by_key && all_rows([](const PendingRow& row) { return row.operation == RowOperation::insert; })) {
+  const bool by_key = all_rows(rows, logs_key);
+  if (!by_key &&
+      all_rows(rows, [](const PendingRow& row) { return row.operation == RowOperation::insert; })) {
     effect.inserts.assign(rows.begin(), rows.end());
     return effect;
   }
-  if (!by_key && !all_rows(has_usable_rowid)) return std::nullopt;
+  if (!by_key && !all_rows(rows, has_usable_rowid)) return std::nullopt;
 
   const RowOrder order(rows, by_key);
   std::vector<SortEntry> entries(rows.size());
@@ -138,6 +137,8 @@ std::optional<NetEffect> net_effect(RowList rows, Arena& arena) {
   });
   RowHistory history(arena);
   for (std::size_t at = 0; at < entries.size(); ++at) {
+    if (at + rows_fetched_ahead < entries.size())
+      prefetch_row(rows[entries[at + rows_fetched_ahead].sequence]);
     if (at > 0 && std::is_neq(order.compare(entries[at - 1], entries[at]))) history.finish(effect);
     if (!history.add(*rows[entries[at].sequence])) return std::nullopt;
   }

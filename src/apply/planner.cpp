@@ -6,6 +6,7 @@
 
 #include "apply/net_effect.h"
 #include "apply/row_identity.h"
+#include "apply/row_walk.h"
 
 namespace redomirror {
 namespace {
@@ -33,12 +34,13 @@ class LanePlanner {
     MirrorTable& table = *rows.front()->mirror;
     parked_ = table.parked_rows > 0;
     const bool parks = options_.park_key_changes || parked_ || needs_parking(rows);
-    const auto moves = [&](const PendingRow* row) {
-      return parks ? changes_unique_value(*row) : changes_key(*row);
+    const auto moves = [&](const PendingRow& row) {
+      return parks ? changes_unique_value(row) : changes_key(row);
     };
     while (!rows.empty()) {
-      const bool moving = moves(rows.front());
-      const RowList run(rows.begin(), std::ranges::find(rows, !moving, moves));
+      const bool moving = moves(*rows.front());
+      const RowList run =
+          rows.first(count_while(rows, [&](const PendingRow& row) { return moves(row) == moving; }));
       rows = rows.subspan(run.size());
       if (!moving) unpark(table);
       if (!(!moving ? add_net_effect(run) : parks ? add_parked(run) : add_in_order(run))) return false;
@@ -67,7 +69,8 @@ class LanePlanner {
   bool add_sets(RowList rows) {
     std::map<Shape, std::size_t> batch_of_shape;
     std::size_t current = batches_.size();
-    for (const PendingRow* row : rows) {
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      const PendingRow* row = &walk_to(rows, at);
       if (!find_shape(*row)) return false;
       if (current == batches_.size() || batches_[current].shape != shape_) {
         const auto [entry, is_new] = batch_of_shape.try_emplace(shape_, batches_.size());
@@ -146,7 +149,9 @@ std::optional<std::vector<Batch>> plan_lane(RowList lane, PlanOptions options, A
     return has_lob_patches(*row) || row->marks.may_miss ||
            (ordered && (table.parked_rows > 0 || (!guards_key(table) && changes_key(*row))));
   };
-  if (std::ranges::any_of(lane, must_go_singly) || (ordered && options.park_key_changes)) return std::nullopt;
+  if (!all_rows(lane, [&](const PendingRow& row) { return !must_go_singly(&row); }) ||
+      (ordered && options.park_key_changes))
+    return std::nullopt;
   LanePlanner planner(options, arena);
   if (!(ordered ? planner.add_in_order(lane) : planner.add_table(lane))) return std::nullopt;
   return planner.take();

@@ -108,6 +108,11 @@ void ChangeWriter::write(DebeziumTable& table, const PendingRow& row) {
 bool ChangeWriter::write_images(DebeziumTable& table, const PendingRow& row) {
   const bool has_before = row.operation != RowOperation::insert;
   const bool has_after = row.operation != RowOperation::erase;
+  if (has_before && has_after && !settings_.partial_images && !row.before.empty() &&
+      !table.lacks_values(row.before) && !table.lacks_values(row.after)) {
+    table.write_whole_images(before_, after_, row);
+    return true;
+  }
   KeyHolders holders;
   if (settings_.reads_back && has_before &&
       (table.lacks_values(row.before) || (has_after && table.lacks_values(row.after))))

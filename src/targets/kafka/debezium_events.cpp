@@ -223,6 +223,27 @@ bool DebeziumTable::write_image(ByteBuffer& out, RowImage image, const JsonMembe
   return is_whole;
 }
 
+void DebeziumTable::write_whole_images(ByteBuffer& before, ByteBuffer& after, const RowChange& update) {
+  before.clear();
+  after.clear();
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    DebeziumColumn& column = columns_[index];
+    const ColumnValue& was = update.before[index];
+    const ColumnValue& is = update.after[index];
+    const std::size_t member_at = before.size();
+    column.begin_member(before);
+    column.append(before, was);
+    if (!was.is_lob && !is.is_lob && same_bytes(was.bytes(), is.bytes())) {
+      after.append(before.bytes().subspan(member_at));
+    } else {
+      column.begin_member(after);
+      column.append(after, is);
+    }
+  }
+  before.push_back('}');
+  after.push_back('}');
+}
+
 void DebeziumTable::write_lob_patches(ByteBuffer& out, RowImage image) {
   constexpr std::array kinds{"write", "trim", "erase"};
   out.clear();

@@ -69,6 +69,8 @@ class DebeziumTable final : public TargetTableCache {
   // Those come from `earlier`, the row's last image. False if that lacks one too: a LOB is then a
   // placeholder.
   bool write_image(ByteBuffer& out, RowImage image, const JsonMembers& earlier);
+  // Both images of an update that lack no values. Most are the same in both, and are rendered once.
+  void write_whole_images(ByteBuffer& before, ByteBuffer& after, const RowChange& update);
   void write_lob_patches(ByteBuffer& out, RowImage image);
   void write_value(ByteBuffer& out, const RowEvent& event, const EventContext& context,
                    std::string_view place_in_transaction) const;

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "apply/row_text.h"
+#include "apply/row_walk.h"
 #include "apply/target_taken.h"
 #include "targets/kafka/kafka_state.h"
 #include "targets/kafka/table_restatement.h"
@@ -159,7 +160,8 @@ class KafkaTarget final : public Target {
       auto& table = static_cast<DebeziumTable&>(*batch.table->on_target.cache);
       require_logging(*batch.table->source);
       topics_->before_writing(table.topic());
-      for (const PendingRow* row : batch.rows) {
+      for (std::size_t at = 0; at < batch.rows.size(); ++at) {
+        const PendingRow* row = &walk_to(batch.rows, at);
         if (std::exchange(entered, row->transaction) != row->transaction) writer_->enter(*entered);
         try {
           writer_->write(table, *row);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apply/row_walk.h"
 #include "targets/postgresql/postgres_limits.h"
 
 namespace redomirror {
@@ -203,7 +204,7 @@ PostgresParameters PostgresTable::set_arguments(const PostgresStatement& stateme
                                    rows.size(), first_index}) {
       append_word(buffer, word);
     }
-    for (const PendingRow* row : rows) append_argument(buffer, parameter, *row);
+    for (std::size_t at = 0; at < rows.size(); ++at) append_argument(buffer, parameter, walk_to(rows, at));
     store_big(buffer.data() + start - sizeof(std::uint32_t),
               static_cast<std::uint32_t>(buffer.size() - start));
   }

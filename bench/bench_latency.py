@@ -116,8 +116,8 @@ def time_mirror(context: Context, options: argparse.Namespace) -> None:
         idle = idle_percent(source, pair)
         source.finish()
     median, p99 = median_and_p99_ms(source.commits, seen)
-    context.goal(f"latency to {options.target}: median under 10 ms", f"{median:.1f} ms", median < 10)
-    context.goal(f"latency to {options.target}: p99 under 50 ms", f"{p99:.1f} ms", p99 < 50)
+    context.goal(f"latency to {options.target}: median under 4 ms", f"{median:.1f} ms", median < 4)
+    context.goal(f"latency to {options.target}: p99 under 12 ms", f"{p99:.1f} ms", p99 < 12)
     context.goal("an idle agent under 1% of a core", f"{idle:.2f}%", idle < 1)
 
 

@@ -81,7 +81,9 @@ struct Batch {
   Duration time{};
   std::string statement{};  // Without values.
 
-  bool is_set() const { return independent && rows.size() > 1; }
+  // A set is planned afresh each time, which costs more than a few runs of a prepared statement.
+  static constexpr std::size_t fewest_rows_a_set = 8;
+  bool is_set() const { return independent && rows.size() >= fewest_rows_a_set; }
 };
 
 }  // namespace redomirror

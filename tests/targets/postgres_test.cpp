@@ -1,5 +1,6 @@
 #include <future>
 
+#include "sim/workloads/workload.h"
 #include "targets/target_factory.h"
 #include "tests/support/postgres_server.h"
 #include "tests/targets/conformance.h"
@@ -71,13 +72,36 @@ TEST_F(PostgresStory, ManyInsertsGoByCopyAndOtherSetsAsArrays) {
   ASSERT_EQ(catch_up(), "");
   EXPECT_THAT(statistics.tables["APP.ORDERS"].statements, ElementsAre(testing::Key(HasSubstr("COPY"))));
   sim::Transaction changes = source.begin();
-  for (std::size_t index = 0; index < 10; ++index)
+  for (std::size_t index = 0; index < 20; ++index)
     index % 2 == 0 ? changes.remove(rows[index]) : changes.update(rows[index], {{"NOTE", sim::null}});
   changes.commit();
   ASSERT_EQ(catch_up(), "");
   EXPECT_THAT(statistics.tables["APP.ORDERS"].statements,
               ElementsAre(testing::Key(HasSubstr("unnest")), testing::Key(HasSubstr("unnest"))));
   EXPECT_FALSE(total_cost().scans);
+}
+
+TEST_F(PostgresStory, AFewRowsGoByAPreparedStatement) {
+  insert_numbered(orders(), 3);
+  ASSERT_EQ(catch_up(), "");
+  EXPECT_THAT(statistics.tables["APP.ORDERS"].statements, ElementsAre(testing::Key(HasSubstr("VALUES ($1"))));
+}
+
+TEST_F(PostgresStory, TheRetailWorkloadKeepsItsBooksAndArrivesWhole) {
+  sim::make_workload("retail", source, {.existing_rows = 500})->run(400);
+  ASSERT_EQ(catch_up(), "");
+  EXPECT_EQ(statistics.tables.size(), 6U);
+  EXPECT_EQ(
+      target->value("SELECT (SELECT sum(points) FROM retail.customers) - sum(amount) FROM retail.payments"),
+      "0.00");
+  EXPECT_EQ(
+      target->value("SELECT (SELECT sum(parcels) FROM retail.depots) - count(shipped) FROM retail.orders"),
+      "0");
+  EXPECT_EQ(
+      target->value(
+          "SELECT count(*) FROM retail.order_lines WHERE order_id NOT IN (SELECT id FROM retail.orders)"),
+      "0");
+  EXPECT_GT(statistics.tables["RETAIL.ORDERS"].rows.deletes, 0U);
 }
 
 TEST_F(PostgresStory, AValueThatDoesNotFitIsReportedUntilTheOperatorChoosesARule) {

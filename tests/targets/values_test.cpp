@@ -46,16 +46,24 @@ TEST_P(Conformance, EveryTypeArrivesAtItsLimitsAndFindsItsRowAgain) {
     tables.push_back(
         &source.create_table({"APP.T" + std::to_string(tables.size()), {column, sim::number("SEEN")}}));
   }
-  std::vector<sim::RowRef> rows;
-  for (std::size_t index = 0; index < cases.size(); ++index) {
-    rows.push_back(insert(*tables[index], {sim::null, 0}));
-    for (const Value& value : cases[index].second) rows.push_back(insert(*tables[index], {value, 0}));
-  }
-  ASSERT_EQ(catch_up(), "");
+  // A target may send a few rows one by one, and more of them as arrays.
+  for (const std::size_t least_rows : {1, 8}) {
+    std::vector<sim::RowRef> rows;
+    sim::Transaction inserts = source.begin();
+    for (std::size_t index = 0; index < cases.size(); ++index) {
+      for (const std::size_t end = rows.size() + least_rows; rows.size() < end;) {
+        rows.push_back(inserts.insert(*tables[index], {sim::null, 0}));
+        for (const Value& value : cases[index].second)
+          rows.push_back(inserts.insert(*tables[index], {value, 0}));
+      }
+    }
+    inserts.commit();
+    ASSERT_EQ(catch_up(), "");
 
-  for (const sim::RowRef row : rows) update(row, {{"SEEN", 1}});
-  EXPECT_EQ(catch_up(), "");
-  EXPECT_FALSE(total_cost().scans) << total_cost().plan;
+    for (const sim::RowRef row : rows) update(row, {{"SEEN", 1}});
+    EXPECT_EQ(catch_up(), "");
+    EXPECT_FALSE(total_cost().scans) << total_cost().plan;
+  }
 }
 
 TEST_P(Conformance, KeysThatDifferInTheirLastOfThirtyEightDigitsStayApart) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "apply/row_walk.h"
 #include "model/lob.h"
 #include "targets/postgresql/postgres_limits.h"
 #include "targets/sql/table_structure.h"
@@ -37,10 +38,26 @@ void PostgresWriter::run(std::span<Batch> batches) {
     for (Batch& batch : batches) send(batch);
     receive_all();
   } catch (...) {
-    connection_.discard_pending();
-    for (const Awaited& command : std::exchange(awaited_, {})) names_by_text_.erase(command.prepares);
+    discard_awaited();
     throw;
   }
+}
+
+PostgresResult PostgresWriter::query_prepared(const std::string& text,
+                                              const std::vector<std::string>& parameters) {
+  try {
+    const std::string& name = prepared_name(text);
+    receive_all();
+    return connection_.query_prepared(name, parameters);
+  } catch (...) {
+    discard_awaited();
+    throw;
+  }
+}
+
+void PostgresWriter::discard_awaited() {
+  connection_.discard_pending();
+  for (const Awaited& command : std::exchange(awaited_, {})) names_by_text_.erase(command.prepares);
 }
 
 void PostgresWriter::send(Batch& batch) {
@@ -98,8 +115,8 @@ void PostgresWriter::copy(Batch& batch, const PostgresStatement& statement) {
   connection_.begin_copy(statement.text);
   buffer_.clear();
   buffer_.append(copy_header);
-  for (const PendingRow* row : batch.rows) {
-    table.append_copy_row(buffer_, statement, *row);
+  for (std::size_t at = 0; at < batch.rows.size(); ++at) {
+    table.append_copy_row(buffer_, statement, walk_to(batch.rows, at));
     if (buffer_.size() < copy_piece_size) continue;
     connection_.put_copy(buffer_.text());
     buffer_.clear();

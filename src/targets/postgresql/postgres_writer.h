@@ -15,6 +15,8 @@ class PostgresWriter {
       : connection_(connection), dialect_(dialect) {}
 
   void run(std::span<Batch> batches);
+  // As PostgresConnection::query(), but planned only once. Not behind a pooler.
+  PostgresResult query_prepared(const std::string& text, const std::vector<std::string>& parameters);
   QueryPlan explain(const Batch& batch);
   std::vector<RowStore::TextRow> select(const Batch& probe, const std::string& expressions,
                                         std::size_t limit);
@@ -35,6 +37,7 @@ class PostgresWriter {
   void create_lob_pieces();
   const std::string& prepared_name(const std::string& text);
   void receive_all();
+  void discard_awaited();
   void charge(Batch& batch);
 
   PostgresConnection& connection_;

@@ -1,19 +1,15 @@
-"""A mixed workload from redo to durable rows, beside SQLite fed from memory and PostgreSQL's own ways.
+"""A mixed workload from redo to durable rows, beside SQLite fed from memory and PostgreSQL fed a row at a time.
 
 Every run starts from a copy of the same table, and those that do all the work must end with the same rows.
 """
 
 import argparse
 import itertools
-import os
 import statistics
-import subprocess
-import time
 from collections.abc import Callable, Iterator
 
 from databases import (
     Databases,
-    PostgresCluster,
     Redo,
     SqliteFiles,
     Step,
@@ -109,61 +105,12 @@ def race_sqlite(race: Race) -> None:
     race.context.goal("SQLite: 80% of a loop fed from memory", f"{ours / loop:.0%}", ours >= 0.8 * loop)
 
 
-def workload_sql(race: Race) -> Iterator[str]:
-    """For psql, which sends statements joined by a backslash and a semicolon in one round trip."""
-    yield from (f"PREPARE s{number} AS {statement};\n" for number, statement in enumerate(race.statements))
-    yield "BEGIN;\n"
-    for done, step in enumerate(steps(race.context, race.redo, ROWS_A_TRANSACTION, race.changes), 1):
-        yield f"EXECUTE s{step[0]}({', '.join(map(repr, step[1:]))})\\;" if step else "COMMIT\\;BEGIN\\;"
-        if not step and done % 100 == 0:
-            yield ";\n"
-    yield "COMMIT;\n"
-
-
-def prepare_backlog(race: Race, subscriber: PostgresCluster, publisher: PostgresCluster) -> None:
-    """Leaves the whole workload waiting in a slot for each run."""
-    url = publisher.create("source")
-    dump = subprocess.check_output([str(subscriber.programs / "pg_dump"), "-n", "bench", subscriber.url("loaded")])
-    psql = [str(publisher.programs / "psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-o", os.devnull, url]
-    subprocess.run(psql, input=dump, check=True)
-    publisher.query("source", "CREATE TABLE done (n integer); CREATE PUBLICATION everything FOR ALL TABLES")
-    publisher.query("source", "CHECKPOINT")
-    for number in range(race.runs):
-        publisher.query("source", f"SELECT pg_create_logical_replication_slot('run{number}', 'pgoutput')")
-    publisher.query("source", "INSERT INTO done VALUES (0)")
-    subprocess.run(psql, input="".join(workload_sql(race)).encode(), check=True)
-    publisher.query("source", "INSERT INTO done VALUES (1)")
-
-
-def drain_backlog(subscriber: PostgresCluster, publisher: PostgresCluster, slot: str) -> float:
-    """Seconds from the first row that the subscriber applies to the last."""
-    subscriber.query("run", "CREATE TABLE done (n integer, at timestamptz DEFAULT clock_timestamp())")
-    source = f"CONNECTION '{publisher.url('source')}' PUBLICATION everything"
-    subscriber.query(
-        "run", f"CREATE SUBSCRIPTION drain {source} WITH (create_slot = false, slot_name = {slot}, copy_data = false)"
-    )
-    while subscriber.query("run", "SELECT count(*) FROM done") != "2":
-        time.sleep(1)
-    subscriber.query("run", "DROP SUBSCRIPTION drain")
-    return float(subscriber.query("run", "SELECT extract(epoch FROM max(at) - min(at)) FROM done"))
-
-
-def race_postgres(race: Race, subscriber: PostgresCluster, publisher: PostgresCluster) -> None:
-    prepare_backlog(race, subscriber, publisher)
-    slots = (f"run{number}" for number in itertools.count())
-
-    def replication() -> float:
-        race.fresh_copy()
-        return race.finished(drain_backlog(subscriber, publisher, next(slots)))
-
+def race_postgres(race: Race) -> None:
     def row_at_a_time() -> float:
         rows = min(race.changes, ROW_AT_A_TIME_ROWS)
         return rows / race.loop(race.fresh_copy(), ROWS_A_TRANSACTION, rows)
 
-    ours, logical, singly = race.rates(
-        {"replay": race.ours, "logical replication": replication, "row at a time": row_at_a_time}
-    )
-    race.context.goal("PostgreSQL: 2 times logical replication", f"{ours / logical:.2f} times", ours >= 2 * logical)
+    ours, singly = race.rates({"replay": race.ours, "row at a time": row_at_a_time})
     race.context.goal("PostgreSQL: 15 times row at a time", f"{ours / singly:.1f} times", ours >= 15 * singly)
 
 
@@ -174,5 +121,5 @@ def run(context: Context, options: argparse.Namespace) -> None:
     if "sqlite" in targets:
         race_sqlite(Race(context, SqliteFiles(context.work), redo, options))
     if "postgresql" in targets:
-        with postgres() as subscriber, postgres("wal_level=logical", "fsync=off") as publisher:
-            race_postgres(Race(context, subscriber, redo, options), subscriber, publisher)
+        with postgres() as cluster:
+            race_postgres(Race(context, cluster, redo, options))

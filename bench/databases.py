@@ -27,6 +27,13 @@ class Redo:
 
     folder: Path
 
+    @property
+    def last_commit_scn(self) -> int:
+        return int(json.loads((self.folder / "summary.json").read_text())["last_commit_scn"])
+
+    def logs(self, part: str) -> list[Path]:
+        return sorted((self.folder / part).iterdir(), key=lambda log: [int(n) for n in re.findall(r"\d+", log.name)])
+
     def replay(self, context: Context, logs: str, url: str, flags: Sequence[str] = ()) -> Usage:
         source: list[str | Path] = [self.folder / logs, "--dictionary", self.folder / "dictionary.json"]
         return measure([context.redomirror, "replay", *source, "--target", url, *flags])
@@ -42,14 +49,14 @@ class Redo:
 
 def generate(context: Context, name: str, flags: Sequence[str]) -> Redo:
     folder = context.work / name
-    if not (folder / "setup").exists():
+    if not (folder / "summary.json").exists():
         shutil.rmtree(folder, ignore_errors=True)
         command = [str(context.simulator), "generate", str(folder), "--no-expected", "--log-mb", "64", *flags]
         summary = json.loads(subprocess.check_output(command))
-        logs = sorted((folder / "archive").iterdir(), key=lambda log: [int(n) for n in re.findall(r"\d+", log.name)])
         (folder / "setup").mkdir()
-        for log in logs[: summary["setup_logs"]]:
+        for log in Redo(folder).logs("archive")[: summary["setup_logs"]]:
             log.rename(folder / "setup" / log.name)
+        (folder / "summary.json").write_text(json.dumps(summary))
     return Redo(folder)
 
 

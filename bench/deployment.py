@@ -8,11 +8,12 @@ import socket
 import sqlite3
 import subprocess
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from databases import Redo
 from harness import Context, Usage, free_port, wait_for_usage
 
 
@@ -144,6 +145,31 @@ def wait_until(condition: Callable[[], object], interval_s: float = 0.05, deadli
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up after {deadline_s} s")
         time.sleep(interval_s)
+
+
+@contextmanager
+def following(context: Context, redo: Redo, target: str, mirror_lines: str = "") -> Iterator[tuple[Deployment, Callable[[], None]]]:
+    """An idle mirror of a target that holds the redo's existing rows, and what lets the logs of the work appear."""
+
+    def add_logs(part: str = "archive") -> None:
+        for log in redo.logs(part):
+            (source / "archive" / log.name).hardlink_to(log)
+
+    def is_level() -> bool:
+        agent = pair.agent.call("status")
+        has_read_all = agent["state"] == "idle" and agent["commits"]["total"] > 0
+        return bool(has_read_all and pair.mirror()["applied_batch"] >= agent["journal"]["last_batch"])
+
+    source = context.work / "followed-source"
+    shutil.rmtree(source, ignore_errors=True)
+    (source / "archive").mkdir(parents=True)
+    shutil.copy(redo.folder / "dictionary.json", source)
+    add_logs("setup")
+    with Deployment(context, context.work / "following", source, server_lines=mirror_lines, target=target) as pair:
+        pair.server.start()
+        pair.agent.start()
+        wait_until(is_level, deadline_s=120)
+        yield pair, add_logs
 
 
 def generated(context: Context, name: str, *arguments: str) -> tuple[Path, Any]:

@@ -1,7 +1,6 @@
 """No code of a character set is decoded otherwise than OpenLogReplicator decodes it.
 
-The peer's tables were made from Oracle's conversions. A code that we refuse is no disagreement, and the peer
-refuses ZHS32GB18030.
+The peer's tables were made from Oracle's conversions. A code that we refuse is no disagreement.
 """
 
 import argparse

@@ -64,7 +64,7 @@ std::vector<Described> server_operations() {
           drill_status,    history_search,
           history_rows,    history_undo,
           add_plan,        ddl_replacements,
-          ddl_withdraw, invite};
+          ddl_withdraw,    invite};
 }
 
 Json& add_route(Json& description, const std::string& method, const Described& operation) {

@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "base/blanks.h"
 #include "base/error.h"
 #include "config/text_file.h"
 
@@ -32,7 +33,7 @@ std::string ask_line(const std::string& question, const std::string& fallback) {
   std::cerr << question + (fallback.empty() ? "" : " [" + fallback + "]") + ": ";
   std::string line;
   if (!std::getline(std::cin, line)) throw no_answer();
-  line.erase(line.find_last_not_of(" \t\r") + 1).erase(0, line.find_first_not_of(" \t"));
+  line = std::string(without_blanks(line));
   return line.empty() ? fallback : line;
 }
 

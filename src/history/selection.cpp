@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "apply/mirror_table.h"
+#include "base/blanks.h"
 #include "config/times.h"
 #include "history/span.h"
 #include "oracle/dictionary/sql_tokens.h"
@@ -16,11 +17,6 @@ namespace {
 using dictionary::ascii_upper;
 
 constexpr std::size_t most_followed_rows = 200'000;
-
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 std::string_view without_quotes(std::string_view text, char quote) {
   const bool is_quoted = text.size() >= 2 && text.front() == quote && text.back() == quote;

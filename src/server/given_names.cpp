@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/blanks.h"
 #include "base/suggestion.h"
 #include "oracle/dictionary/sql_tokens.h"
 #include "oracle/values/text_rule.h"
@@ -35,7 +36,7 @@ std::vector<GivenName> names_in(std::string_view text, char separator) {
     }
   }
   for (auto& [name, quoted] : names) {
-    name.erase(name.find_last_not_of(" \t") + 1).erase(0, name.find_first_not_of(" \t"));
+    name = std::string(without_blanks(name));
     quoted = name.size() > 1 && name.front() == '"' && name.back() == '"';
     if (quoted) name = name.substr(1, name.size() - 2);
     if (name.empty() || name.find_first_of(quoted ? "\"" : "\",;=") != std::string::npos) {

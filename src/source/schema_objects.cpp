@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/blanks.h"
 #include "base/confidential.h"
 #include "oracle/dictionary/sql_literals.h"
 #include "source/advice.h"
@@ -67,12 +68,6 @@ constexpr std::string_view role_members_query =
     R"(SELECT 'GRANT "' || GRANTED_ROLE || '" TO "' || GRANTEE || '"' FROM DBA_ROLE_PRIVS WHERE GRANTED_ROLE = ? )"
     R"(AND GRANTEE NOT IN ('SYS', 'SYSTEM', (SELECT USER FROM DUAL)))";
 
-std::string without_margins(const std::string& text) {
-  constexpr const char* blanks = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(blanks);
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
-}
-
 class SchemaExport {
  public:
   explicit SchemaExport(Session& session) : session_(session) {}
@@ -110,7 +105,7 @@ class SchemaExport {
   void add_grantee(const std::string& kind, const std::string& name) {
     attempt({std::string(user_kind), name, name, {}, {}}, [&](SchemaObject& grantee) {
       grantee.statement =
-          without_margins(session_.value("SELECT DBMS_METADATA.GET_DDL(?, ?) FROM DUAL", {kind, name}));
+          without_blanks(session_.value("SELECT DBMS_METADATA.GET_DDL(?, ?) FROM DUAL", {kind, name}));
       objects_.push_back(grantee);
     });
   }
@@ -168,11 +163,11 @@ class SchemaExport {
     const std::string text = session_.value("SELECT DBMS_METADATA.GET_DDL(?, ?, ?) FROM DUAL",
                                             {object.kind, object.name, object.owner});
     const std::size_t second = object.kind == "TRIGGER" ? text.rfind("\nALTER TRIGGER ") : std::string::npos;
-    object.statement = without_margins(text.substr(0, second));
+    object.statement = without_blanks(text.substr(0, second));
     objects_.push_back(object);
     if (second == std::string::npos) return;
     objects_.push_back(object);
-    objects_.back().statement = without_margins(text.substr(second));
+    objects_.back().statement = without_blanks(text.substr(second));
   }
 
   // The query gives whole statements.

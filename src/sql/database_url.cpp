@@ -6,16 +6,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/blanks.h"
+
 namespace redomirror {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
-
-std::string_view without_blanks(std::string_view text) {
-  constexpr const char* blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 // In either case.
 bool take_prefix(std::string_view& text, std::string_view prefix) {

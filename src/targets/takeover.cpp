@@ -41,11 +41,6 @@ TakeoverScope takeover_scope(const Dialect& dialect, const DatabaseInfo& source,
   return scope;
 }
 
-std::string without_quotes(std::string name) {
-  std::erase(name, '"');
-  return name;
-}
-
 // SELECT * takes the column of rowids into a view, and then PostgreSQL refuses to drop it.
 std::vector<Dependent> users_of_rowids(SqlSession& session, const Helper& helper,
                                        const TakeoverScope& scope) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/blanks.h"
 #include "base/error.h"
 #include "oracle/dictionary/catalog.h"
 #include "oracle/dictionary/sql_tokens.h"
@@ -16,12 +17,6 @@ namespace {
   throw UsageError(fmt::format("pattern '{}'", pattern), std::string(problem),
                    "write OWNER.TABLE, OWNER.TABLE.COLUMN or KIND:OWNER.NAME; * and ? are wildcards, and a "
                    "name in double quotes is exact");
-}
-
-std::string_view without_blanks(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") - first + 1);
 }
 
 // Takes one part from the front of `rest`, leaving the dot after it, if any.

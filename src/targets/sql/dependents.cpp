@@ -33,6 +33,11 @@ bool is_awaited(const std::string& table, const LedgerEntries& ledger) {
 
 }  // namespace
 
+std::string without_quotes(std::string name) {
+  std::erase(name, '"');
+  return name;
+}
+
 void Dependents::change(const StructureChange& change, const std::function<void()>& run) {
   if (catalog() == nullptr || change.before == nullptr) return run();
   if (change.after == nullptr) return drop_table(*change.before, run);
@@ -195,13 +200,9 @@ void Dependents::move_back(const TargetName& follower, const TargetName& name,
 
 void Dependents::forget_constraints(const std::vector<LedgerEntry>& tables) {
   if (catalog() == nullptr) return;
-  const auto unquoted = [](std::string name) {
-    std::erase(name, '"');
-    return name;
-  };
   for (const Row& row : rows()) {
     const auto is_its_table = [&](const LedgerEntry& table) {
-      return unquoted(row.dependent.name).ends_with(" on " + unquoted(table.spelled));
+      return without_quotes(row.dependent.name).ends_with(" on " + without_quotes(table.spelled));
     };
     if (row.dependent.kind == "table constraint" && std::ranges::any_of(tables, is_its_table)) erase(row);
   }

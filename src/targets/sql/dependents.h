@@ -22,6 +22,9 @@ struct Dependent {
   std::set<std::string> unique_columns{};  // Of a constraint that may be one of the source's keys.
 };
 
+// A catalog quotes only the names that need it, so names are compared without any.
+std::string without_quotes(std::string name);
+
 // A DDL was refused because something depends on what it changes.
 class DependentInTheWay : public TargetError {
  public:

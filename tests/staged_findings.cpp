@@ -75,6 +75,10 @@ void stage_apply(const Show& show) {
     scene.mirror.oldest_open_transactions = {{.xid = "10.12.572"}};
     scene.mirror.lag_ms = 900'000;
   });
+  show([](Scene& scene) {
+    scene.lag_in_apply("writing");
+    scene.apply.row_wait_ms = 80;
+  });
   show([](Scene& scene) { scene.mirror.baseline = "loading"; });
   for (const char* state : {"out_of_step", "loading", "unknown"}) {
     show([&](Scene& scene) {

@@ -36,6 +36,7 @@ api::FilterPreview preview_filter(const dictionary::LiveCatalog& catalog, const 
     if (preview.problem.empty())
       preview.problem = error.where() + ": " + error.problem() + "; " + error.remedy();
   };
+  bool takes_any = false;
   for (const std::uint32_t object : rows.keys(dictionary::SysTable::tab)) {
     if (dictionary::role_of(rows, object) != dictionary::TableRole::rows) continue;
     const dictionary::NamedTable table = after.selection.identity_of(object);
@@ -44,6 +45,7 @@ api::FilterPreview preview_filter(const dictionary::LiveCatalog& catalog, const 
     const bool is_taken = after.selection.takes_table(table.name, object);
     if (was_taken != is_taken) (is_taken ? preview.joining : preview.leaving).push_back(name);
     if (!is_taken) continue;
+    takes_any = true;
     if (const auto* unmet = after.withheld.unmet_exclusion(after.filter, table))
       note_stop(dictionary::unmet_exclusion_error(*unmet, table.name));
     if (!was_taken) continue;
@@ -53,6 +55,7 @@ api::FilterPreview preview_filter(const dictionary::LiveCatalog& catalog, const 
         (passes ? preview.joining_columns : preview.leaving_columns).push_back(name + '.' + column.name);
     }
   }
+  if (!takes_any) preview.warnings.emplace_back("no table would be mirrored");
   try {
     after.selection.refuse_misspelt_exclusions();
   } catch (const UsageError& error) {

@@ -62,8 +62,8 @@ struct AddMirrorRequest {
   std::string agent;
   Required<std::string> target;
   std::string password;
-  bool baseline = false;
-  std::string server_address;  // This and the rest are for a new agent, as in InviteRequest.
+  std::optional<bool> baseline;  // By default, whether a source is named.
+  std::string server_address;    // This and the rest are for a new agent, as in InviteRequest.
   std::string source;
   Texts schemas;
 };

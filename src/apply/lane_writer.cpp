@@ -83,6 +83,7 @@ void LaneWriter::back_off() {
 
 void LaneWriter::begin(std::size_t rows, CommitPosition last) {
   if (!should_spread(rows, last)) return keeper_.begin();
+  const ApplyProgress::Activity announcing(progress_, "writing");
   ticket_ = keeper_.announce_lanes(pool_->size(), last);
   keeper_.begin();
   try {
@@ -254,6 +255,8 @@ void LaneWriter::write_lane(std::size_t lane, Work& work, bool ends_transaction)
 }
 
 void LaneWriter::spread(RowList rows, bool ends_transaction) {
+  // Planning asks the target too, and can wait there for a lock.
+  const ApplyProgress::Activity activity(progress_, "writing");
   std::vector<Lane> tables = split_by_table(rows);
   open_tables(tables);
   std::vector<Work> work = plan(std::move(tables), rows.size());
@@ -275,7 +278,6 @@ void LaneWriter::spread(RowList rows, bool ends_transaction) {
       if (ends_transaction) store_->check_deferred();
     };
   }
-  const ApplyProgress::Activity activity(progress_, "writing");
   pool_->run(tasks);
   for (const Work& done : work) progress_.add_costs(done.batches);
   const Duration all_waited = std::ranges::min_element(work, {}, &Work::waited)->waited;
@@ -298,10 +300,10 @@ void LaneWriter::commit_lanes() {
   if (marks.empty()) return back_off();
   const ApplyProgress::Activity activity(progress_, "committing");
   keeper_.lanes_may_commit(std::move(marks));
+  keeper_.show_lanes();
   try {
     pool_->run_to_end(tasks);
   } catch (const Error& error) {
-    keeper_.show_lanes();
     pool_->disconnect();
     back_off();
     throw TargetError(Recovery::reconnect, tables_.target().description(),
@@ -317,13 +319,9 @@ void LaneWriter::commit_lanes() {
 }
 
 void LaneWriter::commit(CommitPosition position, std::optional<WallTime> commit_time) {
+  const ApplyProgress::Activity activity(progress_, "committing");
   if (router_) commit_lanes();
-  try {
-    keeper_.commit(position, commit_time);
-  } catch (const Error&) {
-    keeper_.show_lanes();
-    throw;
-  }
+  keeper_.commit(position, commit_time);
 }
 
 void LaneWriter::rollback() {

@@ -316,6 +316,11 @@ void RowWriter::resolve_conflict(const PendingRow& row, Outcome outcome) {
   const ApplyException conflict = describe_conflict(row, outcome, rival);
   if (policy == ConflictPolicy::stop ||
       (policy == ConflictPolicy::overwrite && !overwrite(row, seen_as_update(row), rival))) {
+    const TableDef& table = *row.mirror->source;
+    progress_.update([&](ApplyStatistics& statistics) {
+      statistics.table_at_fault = {table.object, table.owner, table.name, LedgerEntry::State::diverged,
+                                   "a conflict shows that it differs from the source"};
+    });
     throw conflict_error(conflict, policy);
   }
   target_.record_exception(conflict);

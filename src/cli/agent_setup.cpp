@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "base/local_time.h"
+#include "base/typed_text.h"
 #include "monitor/status.h"
 #include "server/given_names.h"
 #include "sql/database_url.h"
@@ -51,6 +52,18 @@ std::string source_section_text(const AgentSetup& setup) {
       setup.dictionary.empty() ? "" : "\ndictionary = " + dictionary);
 }
 
+// People write APP.* for a schema, as they do in a filter.
+std::vector<std::string> schemas_in(const std::string& text) {
+  std::vector<std::string> names = list_in(text);
+  for (std::string& name : names) {
+    if (name.ends_with(".*")) name.resize(name.size() - 2);
+    if (!name.starts_with('"') && name.find_first_of(".*?%") != std::string::npos)
+      throw UsageError("--schema", fmt::format("'{}' is not the name of a schema", name),
+                       "write them like APP, SALES");
+  }
+  return names;
+}
+
 std::string tls_lines(const link::TlsFiles& tls) {
   std::string lines;
   for (const auto& [key, file] : {std::pair("certificate", tls.certificate),
@@ -82,9 +95,9 @@ std::string join_instructions(const api::JoinToken& token) {
 std::vector<std::string> list_in(const std::string& text) {
   std::vector<std::string> items(1);
   bool is_quoted = false;
-  for (const char letter : text) {
+  for (const char letter : with_ascii_punctuation(text)) {
     if (letter == '"') is_quoted = !is_quoted;
-    if (is_quoted || (letter != ',' && letter != ' ')) {
+    if (is_quoted || (letter != ',' && letter != ';' && letter != ' ')) {
       items.back() += letter;
     } else {
       items.emplace_back();
@@ -132,10 +145,17 @@ void AgentSetup::settle_source(const Questions& questions, const std::string& su
     source = questions.settle("--source", "", "The agent's user in Oracle", usual_source_user,
                               [&](const std::string& user) { return with_user(source, user); });
   }
+  const std::string user =
+      server::read_column_name(user_in(source).empty() ? usual_source_user : user_in(source));
+  if (user == "SYS" || user == "SYSTEM") {
+    throw UsageError("--source", fmt::format("the agent must not log in as {}", user),
+                     "name a user of its own, such as mirror; the script for the DBA creates it");
+  }
+  schemas = schemas_in(fmt::format("{}", fmt::join(schemas, ",")));
   if (!schemas.empty()) return;
   questions.settle("--source", "", "Schemas to mirror", fmt::format("{}", fmt::join(suggested_schemas, ", ")),
                    [&](const std::string& typed) {
-                     schemas = list_in(typed);
+                     schemas = schemas_in(typed);
                      if (schemas.empty()) {
                        throw UsageError(
                            "", "no schema is named",

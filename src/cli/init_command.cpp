@@ -9,16 +9,18 @@
 
 #include "cli/agent_setup.h"
 #include "cli/commands.h"
-#include "cli/default_schedules.h"
 #include "cli/side.h"
 #include "console/accounts.h"
 #include "console/invitations.h"
 #include "console/secrets.h"
 #include "control/link_settings.h"
+#include "server/default_schedules.h"
 #include "sql/database_url.h"
 
 namespace redomirror {
 namespace {
+
+constexpr int usual_console_port = 7421;
 
 struct InitOptions {
   std::string folder = ".";
@@ -87,9 +89,14 @@ void settle_init(InitOptions& options) {
         config::require_valid_name(name);
         return name;
       });
-  agent.server = questions.settle(
-      "--server", agent.server, "This host, as the database host reaches it", "127.0.0.1:7420",
-      [](const std::string& typed) { return to_string(control::address_from(typed)); });
+  agent.server = questions.settle("--server", agent.server, "This host, as the database host reaches it",
+                                  "127.0.0.1:7420", [](const std::string& typed) {
+                                    const link::Address address = control::address_from(typed);
+                                    if (address.port == 0)
+                                      throw UsageError("", "an agent cannot connect to port 0",
+                                                       "leave the port out, for 7420");
+                                    return to_string(address);
+                                  });
   options.listen = listen_address(options);
   agent.settle_source(questions);
   // For another host, `join` asks there, so that this one never learns it.
@@ -107,7 +114,7 @@ state_dir = {}
 listen = {}
 
 [console]
-listen = "127.0.0.1:7421"
+listen = "127.0.0.1:{}"
 
 [[mirror]]
 name = {}
@@ -117,9 +124,11 @@ target = {}
 baseline = {}  # Whether to copy the existing rows first; the agent needs source.url for that.
 {}{})",
       config::toml_string(options.agent.state_path("server-state")), config::toml_string(options.listen),
+      control::address_from(options.listen).port == usual_console_port ? usual_console_port + 1
+                                                                       : usual_console_port,
       config::toml_string(options.agent.name), config::toml_string(options.target),
       options.target_needs_password() || !options.target_password.empty() ? "" : "# ",
-      !options.agent.source.empty(), schedules.mirror_keys, schedules.sections);
+      !options.agent.source.empty(), schedules.mirror_keys, schedules.sections + schedules.plan);
 }
 
 void add_first_admin(const InitOptions& options, const Path& state_dir) {

@@ -105,6 +105,7 @@ void settle_agent(JoinOptions& options, const console::Invitation& invitation, c
                                          : "run this command again with --source and --schema, or with "
                                            "--dictionary and --archive-dir");
   }
+  agent.exclude = list_in(fmt::format("{}", fmt::join(agent.exclude, ",")));
   if (agent.exclude.empty()) {
     questions.settle("--exclude", "", "Tables or columns that must not leave this host (Enter for none)", "",
                      [&](const std::string& typed) {
@@ -173,7 +174,8 @@ void write_agent_files(JoinOptions& options, const console::Invitation& invitati
   const Path secret = folder / "secret";
   if (!real_disk().exists(secret)) {
     write_setup_file(secret, invitation.secret + '\n');
-  } else if (config::read_secrets(secret).first != invitation.secret) {
+  } else if (const config::Secrets known = config::read_secrets(secret);
+             known.first != invitation.secret && known.second != invitation.secret) {
     throw UsageError(secret, "it holds another secret", "remove the file, and run this command again");
   }
   if (!agent.password.empty()) write_setup_file(folder / source_password_name, agent.password + '\n');

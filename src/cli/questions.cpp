@@ -5,8 +5,8 @@
 
 #include <iostream>
 
-#include "base/blanks.h"
 #include "base/error.h"
+#include "base/typed_text.h"
 #include "config/text_file.h"
 
 namespace redomirror {

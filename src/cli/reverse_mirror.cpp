@@ -7,8 +7,8 @@
 #include <set>
 
 #include "agent/config.h"
-#include "cli/default_schedules.h"
 #include "console/secrets.h"
+#include "server/default_schedules.h"
 #include "sql/database_url.h"
 #include "sql/oracle_connection.h"
 
@@ -114,7 +114,7 @@ tablespaces = {7}
       password_line(options.old_source, "target-password"), promotion.position.scn, promotion.new_scn,
       reversed_mapping(forward.apply.owners), reversed_mapping(forward.apply.ddl.tablespaces),
       reversed_table_rules(forward.apply, promotion.source.tables), schedules.mirror_keys,
-      schedules.sections);
+      schedules.sections + schedules.plan);
 }
 
 ReverseFiles reverse_files(const ReverseOptions& options, const server::MirrorConfig& forward,

@@ -72,7 +72,9 @@ std::string redeem(const Path& state_dir, const Invited& invited, const std::str
   constexpr const char* remedy =
       "get a new one on the mirror host, with `redomirror invite` or with \"New token\" in the console";
   Invitation invitation = invited.invitation;
-  invitation.secret = config::read_secrets(invited.secret_file).first;
+  // While the secret is being changed, the second is the new one.
+  const config::Secrets secrets = config::read_secrets(invited.secret_file);
+  invitation.secret = secrets.second.empty() ? secrets.first : secrets.second;
   tokens_file(state_dir).change([&](api::Json& tokens) {
     StoredToken token = token_of(tokens, invitation.agent);
     const std::string claimant = sha256_hex(claim);

@@ -11,6 +11,7 @@
 #include "console/host.h"
 #include "console/invitations.h"
 #include "console/secrets.h"
+#include "server/default_schedules.h"
 
 namespace redomirror::console {
 namespace {
@@ -128,7 +129,8 @@ api::Enrolment add_mirror(server::Server& server, const config::Section& file,
   SectionFiles files;
   std::string section = fmt::format("[[mirror]]\nname = \"{}\"\nagent = \"{}\"\ntarget = {}\n", name, agent,
                                     config::toml_string(request.target.value));
-  if (request.baseline) section += "baseline = true\n";
+  const bool has_baseline = request.baseline.value_or(!invitation.source.empty());
+  if (has_baseline) section += "baseline = true\n";
   if (new_agent) {
     answer.secret = files[folder / (name + ".secret")].emplace(random_secret());
     answer.agent_config = enrolment_file(
@@ -138,6 +140,13 @@ api::Enrolment add_mirror(server::Server& server, const config::Section& file,
   if (!request.password.empty()) {
     files[folder / (name + ".password")] = request.password;
     section += fmt::format("password_file = \"{}.password\"\n", name);
+  }
+  const std::string plan = name + "-nightly";
+  if (new_agent && has_baseline && std::ranges::count(config->plans, plan, &server::PlanConfig::name) == 0) {
+    const DefaultSchedules schedules = default_schedules(
+        true, request.target.value, fmt::format("name = \"{}\"\nagent = \"{}\"\n", plan, agent));
+    section += schedules.mirror_keys + schedules.sections;
+    files[server::added_sections_folder(config->state_dir, "plan") / (plan + ".toml")] = schedules.plan;
   }
   files[folder / (name + ".toml")] = section;
   if (new_agent) forget_invitation(config->state_dir, agent);

@@ -5,11 +5,12 @@
 
 #include <algorithm>
 
+#include "base/typed_text.h"
+
 namespace redomirror::control {
 
 link::Address address_from(std::string_view written, std::uint16_t default_port) {
-  std::string text(written.substr(std::min(written.find_first_not_of(' '), written.size())));
-  text.erase(text.find_last_not_of(' ') + 1);
+  const std::string text(without_blanks(with_ascii_punctuation(written)));
   if (in6_addr six{}; ::inet_pton(AF_INET6, text.c_str(), &six) == 1) return {text, default_port};
   // A number alone is a port that lacks its host.
   const bool is_host = text.find_first_not_of("0123456789") != std::string::npos &&

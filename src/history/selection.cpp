@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "apply/mirror_table.h"
-#include "base/blanks.h"
+#include "base/typed_text.h"
 #include "config/times.h"
 #include "history/span.h"
 #include "oracle/dictionary/sql_tokens.h"

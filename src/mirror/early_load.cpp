@@ -251,7 +251,10 @@ class EarlyLoad {
     std::unique_lock lock(task.table->mutex);
     tables.ledger().edit(entry.object) = entry;
     lock.unlock();
-    if (!tables.still_holds(task.definition->object)) return;
+    if (!tables.still_holds(task.definition->object)) {
+      task.table->has_failed = true;
+      return;
+    }
     TableWriter writer(tables, task.definition, manifest_.scn, true);
     if (writer.has_created_table()) return;
     if (task.part) {

@@ -30,7 +30,8 @@ constexpr std::size_t open_transactions_listed = 10;
 
 std::optional<Error> tables_alarm(const ApplyStatistics& apply, const LoadProgress& load) {
   std::vector<const LedgerEntry*> tables;
-  if (apply.table_at_fault) tables.push_back(&*apply.table_at_fault);
+  if (apply.table_at_fault && !apply.table_at_fault->takes_all_changes())
+    tables.push_back(&*apply.table_at_fault);
   for (const auto& [object, entry] : apply.ledger) {
     if (entry.state == LedgerEntry::State::lacking || entry.state == LedgerEntry::State::out_of_step ||
         entry.state == LedgerEntry::State::undecodable)

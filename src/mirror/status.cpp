@@ -35,7 +35,15 @@ const char* shown_state(LedgerEntry::State state) {
   }
 }
 
-monitor::TableStatus table_status(const LedgerEntry& entry, const View& view, const ApplyStatistics& apply) {
+// For a moment after any commit, the target is ahead of the status. The commits of lanes get that moment too.
+bool stays_uneven(const ApplyStatistics& apply, SteadyTime now) {
+  constexpr std::chrono::seconds usual_commit(1);
+  return !apply.activity || apply.activity->action != "committing" ||
+         now - apply.activity->since >= usual_commit;
+}
+
+monitor::TableStatus table_status(const LedgerEntry& entry, const View& view, const ApplyStatistics& apply,
+                                  SteadyTime now) {
   monitor::TableStatus table{entry.owner, entry.name, shown_state(entry.state), entry.reason};
   table.target_name = entry.spelled;
   for (const auto& [column, name] : entry.columns) table.renamed_columns.push_back({column, name});
@@ -56,7 +64,7 @@ monitor::TableStatus table_status(const LedgerEntry& entry, const View& view, co
     table.state = "changing";
     table.reason = "a DDL on it has begun and not ended";
   }
-  if (table.state == "in_step" && apply.uneven_tables.contains(entry.object)) {
+  if (table.state == "in_step" && apply.uneven_tables.contains(entry.object) && stays_uneven(apply, now)) {
     table.state = "changing";
     table.reason = "only some connections have committed the last group, and the mirror has yet to finish it";
   }
@@ -69,7 +77,8 @@ monitor::TableStatus table_status(const LedgerEntry& entry, const View& view, co
   return table;
 }
 
-void add_tables(const View& view, const ApplyStatistics& apply, monitor::MirrorStatus& status) {
+void add_tables(const View& view, const ApplyStatistics& apply, SteadyTime now,
+                monitor::MirrorStatus& status) {
   const std::optional<LedgerEntry>& at_fault = apply.table_at_fault;
   // Without the ledger, or with one that does not list the tables yet, only the bad news is known.
   const bool is_listed = view.has_read_ledger && !view.apply.vouches_for_tables;
@@ -85,12 +94,13 @@ void add_tables(const View& view, const ApplyStatistics& apply, monitor::MirrorS
   status.tables.clear();
   status.tables.reserve(apply.ledger.size() + 1);
   for (const auto& [object, entry] : apply.ledger) {
-    if (!at_fault || object != at_fault->object) status.tables.push_back(table_status(entry, view, apply));
+    if (!at_fault || object != at_fault->object)
+      status.tables.push_back(table_status(entry, view, apply, now));
   }
   if (!at_fault) return;
   LedgerEntry entry = apply.ledger.contains(at_fault->object) ? apply.ledger.at(at_fault->object) : *at_fault;
   entry.become(at_fault->state, at_fault->reason);
-  status.tables.push_back(table_status(entry, view, apply));
+  status.tables.push_back(table_status(entry, view, apply, now));
 }
 
 std::optional<monitor::TransactionStatus> transaction_at_hand(const View& view) {
@@ -115,8 +125,9 @@ std::optional<monitor::TransactionStatus> transaction_at_hand(const View& view) 
 }  // namespace
 
 monitor::MirrorStatus status_of(const Engine& engine, monitor::MirrorStatus status) {
-  View view = engine.summary(
-      [&](const View& so_far, const ApplyStatistics& apply) { add_tables(so_far, apply, status); });
+  View view = engine.summary([&](const View& so_far, const ApplyStatistics& apply) {
+    add_tables(so_far, apply, engine.parts().clock.steady(), status);
+  });
   const bool has_ended = has_taken_over(view.state);
   status.state = state_names.at(static_cast<std::size_t>(view.state));
   status.delay_ms = std::chrono::floor<std::chrono::milliseconds>(view.delay).count();

@@ -299,7 +299,9 @@ std::vector<Finding> mirror_findings(const ProcessStatus& server, const FeedStat
   Findings findings;
   add_alarm_findings(findings, mirror.alarms);
   for (Finding& finding : table_findings(mirror)) {
-    if (!has_cause(findings, finding.cause)) findings.push_back(std::move(finding));
+    // A stopped mirror cannot be compared, so the remedy for a diverged table has to wait.
+    const bool must_wait = finding.cause == "table_diverged" && mirror.state == "stopped";
+    if (!must_wait && !has_cause(findings, finding.cause)) findings.push_back(std::move(finding));
   }
   add_feed_findings(findings, feed, diagnosis.lag, thresholds);
   add_disk_findings(findings, "server", server, feed.journal, thresholds);
@@ -322,6 +324,7 @@ std::vector<Finding> mirror_findings(const ProcessStatus& server, const FeedStat
                         {},
                         "lower `delay` to apply them sooner"});
   } else if (mirror.state != "stopped" && mirror.state != "retrying" &&
+             (mirror.baseline != "reading" || !apply.action.empty()) &&
              !has_cause(findings, alarm_kind::target_silent) &&
              std::max(apply_lag_ms, apply.action_ms) >= thresholds.lagging_ms) {
     findings.push_back(apply_finding(mirror, diagnosis, apply));

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/blanks.h"
 #include "base/suggestion.h"
+#include "base/typed_text.h"
 #include "oracle/dictionary/sql_tokens.h"
 #include "oracle/values/text_rule.h"
 
@@ -27,7 +27,7 @@ struct GivenName {
 std::vector<GivenName> names_in(std::string_view text, char separator) {
   std::vector<GivenName> names(1);
   bool in_quotes = false;
-  for (const char letter : text) {
+  for (const char letter : with_ascii_punctuation(text)) {
     in_quotes = in_quotes != (letter == '"');
     if (letter == separator && !in_quotes) {
       names.emplace_back();

@@ -4,8 +4,8 @@
 #include <array>
 #include <set>
 
-#include "base/blanks.h"
 #include "base/confidential.h"
+#include "base/typed_text.h"
 #include "oracle/dictionary/sql_literals.h"
 #include "source/advice.h"
 

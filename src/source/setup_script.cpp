@@ -33,7 +33,8 @@ SELECT LOG_MODE FROM V$DATABASE;
 --    cursors, so choose a quiet time.
 ALTER DATABASE ADD SUPPLEMENTAL LOG DATA ({}) COLUMNS;
 
--- 3. Optional. Without it, a table must be copied again after each NOLOGGING load.
+-- 3. This makes NOLOGGING loads write redo too, in the whole database. You may leave it out, but then a
+--    table must be copied again after each such load.
 ALTER DATABASE FORCE LOGGING;
 )",
                      facts.target_scheme == "kafka" ? "ALL" : "PRIMARY KEY");
@@ -47,6 +48,21 @@ std::string user_part(const SetupFacts& facts, const std::string& user) {
         "--    answers with an error, which does no harm.\nALTER SESSION SET CONTAINER = {};\n",
         script_name(facts.container));
   }
+  text += R"(--    The script stops here rather than give rights in the root of a multitenant database.
+WHENEVER SQLERROR EXIT FAILURE
+DECLARE
+  container VARCHAR2(128);
+BEGIN
+  IF DBMS_DB_VERSION.VERSION >= 12 THEN
+    EXECUTE IMMEDIATE 'SELECT SYS_CONTEXT(''USERENV'', ''CON_NAME'') FROM DUAL' INTO container;
+  END IF;
+  IF container = 'CDB$ROOT' THEN
+    RAISE_APPLICATION_ERROR(-20001, 'This is the root. Put ALTER SESSION SET CONTAINER = your PDB into part 4 of this script, and its service into source.url of agent.toml');
+  END IF;
+END;
+/
+WHENEVER SQLERROR CONTINUE
+)";
   // SQL*Plus shows the line of an error, so the password has a line of its own.
   if (!facts.user_exists) {
     text +=

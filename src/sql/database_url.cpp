@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/blanks.h"
+#include "base/error.h"
+#include "base/typed_text.h"
 
 namespace redomirror {
 namespace {
@@ -37,7 +38,8 @@ std::string from_connect_string(std::string_view text) {
   const std::string_view login = at == nowhere ? "" : text.substr(0, at);
   std::string_view rest = text.substr(at + 1);
   take_prefix(rest, "//");
-  std::string place(rest);
+  std::string place = with_ascii_punctuation(rest.substr(0, rest.find('?')));
+  place += rest.substr(std::min(rest.find('?'), rest.size()));
   std::string user(login.substr(0, login.find('/')));
   std::string password(login.substr(std::min(user.size() + 1, login.size())));
   if (password.size() > 1 && password.starts_with('"') && password.ends_with('"'))
@@ -91,6 +93,12 @@ std::string standard_source_url(std::string_view typed) {
                           url.starts_with("jdbc:") || url.starts_with("sqlite:") ||
                           (url.find("://") != nowhere && !url.starts_with("tcp"));
   if (url.empty() || has_scheme) return url;
+  const std::string start = url.substr(0, url.find('/'));
+  if (start != url && !start.empty() && start != "localhost" && url.find('@') == nowhere &&
+      with_ascii_punctuation(start).find_first_of(".:(") == nowhere) {
+    throw UsageError("", "it could be a host and a service, or a user and a password",
+                     "write USER@HOST/SERVICE, without the password");
+  }
   const bool is_sid = url.find_first_of("@:/(. ") == nowhere;
   return from_connect_string(is_sid ? "localhost:1521:" + url : url);
 }

@@ -140,6 +140,13 @@ OracleAddress from_oracle_url(const std::string& where, std::string_view text, c
   const std::string target = is_alias ? plain_place : connect_descriptor(plain_place);
   if (target.starts_with("//") && (slash == std::string_view::npos || slash + 1 == place.size()))
     throw bad_oracle_url(where, "the URL names no service");
+  if (!plain_place.starts_with('(') && plain_place.find(' ') != std::string::npos)
+    throw bad_oracle_url(where, "the address has a blank in it, and AS SYSDBA is not supported");
+  if (std::smatch port; plain_place.size() < 1000 &&
+                        std::regex_search(plain_place, port, std::regex(R"(:(\d+)(?:$|[/:]\w+$|/))")) &&
+                        !plain_place.starts_with('[') &&
+                        (port.length(1) > 5 || std::stoi(port.str(1)) > UINT16_MAX))
+    throw bad_oracle_url(where, "the port is above 65535");
   constexpr std::string_view driver_option = "?driver=";
   if (!query.empty() && (!query.starts_with(driver_option) || query.find('&') != std::string_view::npos)) {
     throw bad_oracle_url(where, "the only option of the URL is ?driver=NAME");

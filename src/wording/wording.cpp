@@ -3,6 +3,7 @@
 #include "wording/wording.h"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <utility>
 
@@ -190,6 +191,25 @@ class Recogniser {
   int depth_ = 0;
 };
 
+// A blank belongs between Chinese and Latin, and not between two Chinese characters.
+void append_spaced(std::string& text, std::string_view more) {
+  constexpr std::size_t han_bytes = 3;
+  const auto is_han = [](std::string_view rest) { return rest >= "\u4E00" && rest < "\uA000"; };
+  const auto ends_in_han = [&](std::size_t end) {
+    return end >= han_bytes && is_han(std::string_view(text).substr(end - han_bytes));
+  };
+  const auto is_latin = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  if (text.empty() || more.empty()) {
+    text += more;
+    return;
+  }
+  if (text.back() == ' ' && ends_in_han(text.size() - 1) && is_han(more)) text.pop_back();
+  if (more.front() == ' ' && ends_in_han(text.size()) && is_han(more.substr(1))) more.remove_prefix(1);
+  if ((ends_in_han(text.size()) && is_latin(more.front())) || (is_latin(text.back()) && is_han(more)))
+    text += ' ';
+  text += more;
+}
+
 }  // namespace
 
 Wording recognise(std::string_view english) {
@@ -207,8 +227,11 @@ std::string in_chinese(const Wording& wording) {
   std::string text;
   for (std::size_t i = 0; i < chinese.size(); ++i) {
     if (chinese[i] == '{' && chinese[i + 1] >= '0' && chinese[i + 1] <= '9') {
-      text += in_chinese(wording.values.at(chinese[i + 1] - '0'));
+      append_spaced(text, in_chinese(wording.values.at(chinese[i + 1] - '0')));
       i = chinese.find('}', i);
+      const std::size_t next = std::min(chinese.find('{', i), chinese.size());
+      append_spaced(text, std::string_view(chinese).substr(i + 1, next - i - 1));
+      i = next - 1;
     } else {
       text += chinese[i];
     }

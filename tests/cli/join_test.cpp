@@ -129,7 +129,7 @@ class JoinTest : public BaselineTest {
 TEST_F(JoinTest, ATokenLeadsToAVerifiedMirrorOfWhatTheDatabaseHostAllows) {
   const std::string token = init_and_start();
   flashback->fail("CONNECT%", "ORA-01017: invalid username/password; logon denied");
-  const ProcessResult joined = join(token, "db1", {"--exclude", "SHOP.NOTES"});
+  const ProcessResult joined = join(token, "db1", {"--exclude", "SHOP.TMP_*，SHOP.NOTES"});
   ASSERT_EQ(joined.status, 0) << joined.err;
   EXPECT_THAT(joined.out, HasSubstr("libsqora.so.19.1"));
   const std::string script = read_text(folder / "db1/prepare-source.sql");
@@ -198,8 +198,8 @@ TEST_F(JoinTest, ATokenThatIsMistypedReplacedOrExpiredIsRefused) {
 TEST_F(JoinTest, AMirrorThatTheConsoleAddsHasATokenUntilItIsRemoved) {
   init_and_start();
   const auto add = [&](const std::string& url) {
-    return server.run({"api", "add_mirror", "name=second", "target=sqlite:second.db", "baseline:=true",
-                       "source=" + url, R"(schemas:=["SHOP"])"});
+    return server.run({"api", "add_mirror", "name=second", "target=sqlite:second.db", "source=" + url,
+                       R"(schemas:=["SHOP"])"});
   };
   EXPECT_THAT(add("mirror/tiger@localhost/orcl").err, HasSubstr("belongs only on the database host"));
   const std::string removed = token_in(add("ORCL").out);
@@ -209,7 +209,8 @@ TEST_F(JoinTest, AMirrorThatTheConsoleAddsHasATokenUntilItIsRemoved) {
   ASSERT_EQ(join(token).status, 0);
   EXPECT_THAT(mirror_and_verify("second").out, HasSubstr("equal; 2 of 2 tables"));
   EXPECT_THAT(mirror("second").alarms, IsEmpty());
-  EXPECT_THAT(server.run({"api", "plan_settings"}).out, HasSubstr(R"("agent": "orders")"));
+  EXPECT_THAT(server.run({"api", "plan_settings"}).out,
+              AllOf(HasSubstr(R"("agent": "orders")"), HasSubstr("second-nightly")));
   EXPECT_THAT(server.run({"api", "audit_trail"}).out + server.run({"api", "jobs"}).out,
               AllOf(HasSubstr("add_mirror"), Not(HasSubstr("tiger")), Not(HasSubstr("rm1-"))));
 }

@@ -102,6 +102,17 @@ TEST_F(DoctorTest, ALockIsNamedWithItsHolder) {
   only_finding("idle");
 }
 
+TEST_F(DoctorTest, SoIsOneThatHoldsUpSeveralConnections) {
+  start_on_postgres("connections = 2\n");
+  target->execute("BEGIN; LOCK TABLE shop.orders");
+  auto backlog = source.begin();
+  for (int row = 0; row < 300; ++row) backlog.insert(orders, {++last_order, "kept"});
+  backlog.commit();
+  EXPECT_THAT(only_finding("lock"), HasSubstr("pg_terminate_backend(" + target->session_name() + ")"));
+  target->execute("COMMIT");
+  only_finding("idle");
+}
+
 TEST_F(DoctorTest, ASlowTargetIsNamedWithItsWait) {
   start_on_postgres();
   hold_up_writes("shop.orders");
@@ -125,6 +136,7 @@ TEST_F(DoctorTest, AConflictThatStopsApplyIsNamedWithItsRow) {
   target->execute("INSERT INTO shop.orders VALUES (2, 'squatter')");
   commit_order();
   EXPECT_THAT(only_finding("apply_stopped"), AllOf(HasSubstr("SHOP.ORDERS"), HasSubstr("squatter")));
+  EXPECT_EQ(mirror().tables.at(0).state, "diverged");
 }
 
 TEST_F(DoctorTest, ASaturatedLinkAndThenADeadOneAreNamed) {

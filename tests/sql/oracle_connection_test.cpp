@@ -54,9 +54,13 @@ TEST(OracleUrlTest, WhatDbasTypeIsTheSameLoginAsOurOwnForm) {
 TEST(OracleUrlTest, ASourceMayLackItsUserAndItsHost) {
   const auto completed = [](const char* typed) { return with_user(standard_source_url(typed), "me"); };
   EXPECT_EQ(completed("ORCL"), "oracle://me@localhost:1521:ORCL");
-  for (const char* typed : {"db1/ORCL", "//db1/ORCL", "oracle://db1/ORCL", "jdbc:oracle:thin:@//db1/ORCL"})
+  for (const char* typed : {"//db1/ORCL", "oracle://db1/ORCL", "jdbc:oracle:thin:@//db1/ORCL"})
     EXPECT_EQ(completed(typed), "oracle://me@db1/ORCL") << typed;
   EXPECT_EQ(completed("you@ORCL"), "oracle://you@ORCL");
+  EXPECT_EQ(completed("db1：1521/ORCL"), "oracle://me@db1:1521/ORCL");
+  EXPECT_THROW(completed("mirror/Tiger123"), UsageError);
+  for (const char* typed : {"me@db1:99999/ORCL", "sys@db1/ORCL as sysdba"})
+    EXPECT_THROW(parse_oracle_url("", completed(typed)), UsageError) << typed;
 }
 
 TEST(OracleDriverTest, ItIsLoadedWithTheLibrariesBesideIt) {

@@ -2,6 +2,7 @@
 import causes from "../../src/wording/texts/causes.json";
 
 export const chinese = {
+  "(hidden)": "（已隐藏）",
   ...causes,
   "(not in the redo)": "（重做日志中没有）",
   "1 hour": "1 小时",
@@ -273,8 +274,8 @@ export const chinese = {
   "On a conflict": "冲突处理",
   "On the target": "在目标库中",
   "On the target: {0}": "在目标库中名为 {0}",
-  "One pattern a line, such as SALES.*": "每行一个名称模式，例如 SALES.*",
-  "One pattern a line. If empty, all.": "每行一个名称模式，留空表示全部。",
+  "One pattern a line, such as SALES.*": "每行一个匹配规则，例如 SALES.*",
+  "One pattern a line. If empty, all.": "每行一个匹配规则，留空表示全部。",
   "Only for an agent that has lost its state folder. The journal of {0} is set aside for all its mirrors, and the agent may start a new stream. Earlier times can then no longer be restored.": "仅用于状态目录已丢失的代理。{0} 的队列日志将被另行存放（影响其所有镜像），之后代理可以开始新的数据流。此前的时间点将无法再恢复。",
   "Open at the source: {0}": "源库未提交事务：{0}",
   "Open transactions": "未提交事务",

@@ -50,7 +50,7 @@ function worded(wording: Wording, patterns: string[]): string {
 /** A remedy says so if it takes more than the console. */
 function say(wording: Wording, isRemedy: boolean): string {
   const patterns: string[] = [];
-  const text = worded(wording, patterns);
+  const text = worded(wording, patterns).replaceAll("(hidden)", t("(hidden)"));
   const needs = (what: RegExp) => isRemedy && patterns.some((pattern) => what.test(pattern));
   const notes = [needs(command) && t("The console cannot run that command: use a shell on the host."), needs(fileKey) && t("The settings named here are in the configuration file: edit it on the host, and restart.")];
   return [text, ...notes].filter(Boolean).join("\n");

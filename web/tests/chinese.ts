@@ -113,7 +113,7 @@ const steps: Steps = {
     await assertChinese(visit.dialog());
     await visit.press("取消");
     await edit("包含", "BANK.ACCOUNTS\nBANK.TRANSFERS\nBANK.NOPE");
-    await visit.sees("名称模式“BANK.NOPE”", visit.dialog());
+    await visit.sees("匹配规则“BANK.NOPE”", visit.dialog());
     await visit.submit({});
     await meet(visit, "Filter unmatched");
     await edit("包含", "BANK.*");

@@ -82,6 +82,9 @@ std::string chinese_body(const Alert& alert) {
     for (const std::string& line : finding.evidence) body += fmt::format("  - {}\n", in_chinese(line));
     if (!finding.remedy.empty()) body += fmt::format("  处理建议：{}\n", in_chinese(finding.remedy));
   }
+  constexpr std::string_view hidden = "(hidden)";
+  for (std::size_t at = 0; (at = body.find(hidden, at)) != std::string::npos;)
+    body.replace(at, hidden.size(), "（已隐藏）");
   return body;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "base/blanks.h"
 #include "base/error.h"
+#include "base/typed_text.h"
 #include "oracle/dictionary/catalog.h"
 #include "oracle/dictionary/sql_tokens.h"
 
@@ -103,7 +103,8 @@ bool NamePattern::matches(std::string_view name) const {
 Pattern Pattern::parse(std::string_view text) {
   Pattern pattern;
   pattern.text = text;
-  std::string_view rest = text;
+  const std::string plain = with_ascii_punctuation(text);
+  std::string_view rest = plain;
   pattern.kind = take_kind(rest, text);
   std::vector<NamePattern> parts{take_name_pattern(rest, text)};
   while (!rest.empty()) {

@@ -307,6 +307,12 @@ TEST_F(AdaptiveDictionaryTest, ASequencesHighWaterMarkIsFollowedToAllItsDigits) 
   EXPECT_THAT(source.catalog().database().sequences, IsEmpty());
 }
 
+TEST_F(AdaptiveDictionaryTest, AFullWidthCommaMakesNoPatternThatKeepsNothingOut) {
+  EXPECT_THROW(source.open({{}, {"APP.SALES，APP.ORDERS"}}), UsageError);
+  source.open({{}, {"APP。SALES"}});
+  EXPECT_EQ(source.catalog().mirrored_tables().size(), 1U);
+}
+
 TEST_F(AdaptiveDictionaryTest, OtherObjectsPassByKindAndFollowTheirTable) {
   source.open({{}, {"APP.SALES", "view:APP.TMP_*", "code:*"}});
   const auto kind_passed = [&](const std::string& sql) {

@@ -8,11 +8,13 @@ namespace redomirror {
 
 struct DefaultSchedules {
   std::string mirror_keys;  // For the [[mirror]], before any table in it.
-  std::string sections;     // For the end of the file.
-  std::string summary;      // For the operator.
+  std::string sections;     // For after those keys.
+  std::string plan;
+  std::string summary;  // For the operator.
 };
 
 // Snapshots and comparisons read the source, so without a login to it they are written as comments.
-DefaultSchedules default_schedules(bool can_read_source, const std::string& target);
+DefaultSchedules default_schedules(bool can_read_source, const std::string& target,
+                                   const std::string& plan_keys = "name = \"nightly\"\n");
 
 }  // namespace redomirror

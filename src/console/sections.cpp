@@ -35,10 +35,10 @@ void change_sections(server::Server& server, const config::Section& file, const 
                      const std::string& changed_plan = "") {
   SectionFiles before;
   for (const auto& [path, text] : files) {
+    real_disk().create_directories(path.parent_path());
     before[path] = std::nullopt;
     if (real_disk().exists(path)) before[path] = read_file(real_disk(), path).text();
   }
-  real_disk().create_directories(files.begin()->first.parent_path());
   try {
     store_files(files);
     server.reconfigure(server::read_config(file), changed_plan);

@@ -48,6 +48,10 @@ TEST_F(CrashTest, EveryKindOfFaultStrikesAndTheSameNumbersGiveTheSameRun) {
     again.run(49 - number);
   }
   EXPECT_EQ(once.tally(), again.tally());
+  // It takes a cut between two commits, in the few schedules that have lanes.
+  for (std::uint64_t number = 50; number < 300 && !once.tally().contains("steps with an uneven table");
+       ++number)
+    once.run(number);
   for (const std::string side : {"agent", "server"}) {
     for (const char* fault :
          {" power cuts", " kills", " failed syncs", " writes to a full disk", " steps with a full journal"}) {

@@ -20,17 +20,17 @@ TEST(Wording, ATextIsAKindWithItsValues) {
 }
 
 TEST(Wording, TextsThatWerePutTogetherAreTakenApart) {
-  EXPECT_EQ(in_chinese("APP.T and 3 more cannot follow the source"), "APP.T 及另外 3 个 无法跟随源库");
+  EXPECT_EQ(in_chinese("APP.T and 3 more cannot follow the source"), "APP.T 及另外 3 个无法跟随源库");
   EXPECT_EQ(in_chinese("/var/j: cannot write it: No space left on device"),
             "/var/j：无法写入：设备上没有剩余空间");
   EXPECT_EQ(in_chinese("transaction 1.2.3 committed at SCN 8: the insert on the target collides with a row"),
-            "事务 1.2.3（提交于 SCN 8）：目标库上的 INSERT与已有的行冲突");
+            "事务 1.2.3（提交于 SCN 8）：目标库上的 INSERT 与已有的行冲突");
   EXPECT_EQ(in_chinese("the server's disk is nearly full"), "服务器的磁盘即将写满");
   EXPECT_EQ(
       in_chinese("redo thread 1, sequence 7: the log is missing, though sequence 8 is there (/a/8.arc)"),
       "重做线程 1，序列号 7：日志缺失，但序列号 8 已存在（/a/8.arc）");
   EXPECT_EQ(in_chinese("the target lacks the foreign key FK of APP.T: SQLite checks a key at once"),
-            "目标库缺少APP.T 的外键 FK：SQLite 总是立即检查键约束");
+            "目标库缺少 APP.T 的外键 FK：SQLite 总是立即检查键约束");
 }
 
 TEST(Wording, ADatabasesOwnErrorStaysAsItIs) {

@@ -761,7 +761,7 @@ export interface UndoScript {
 
 export interface Operations {
   "accounts": { request: Record<string, never>; answer: AccountList };
-  "add_mirror": { request: { agent?: string; baseline?: boolean; name: string; password?: string; schemas?: string[]; server_address?: string; source?: string; target: string }; answer: Enrolment };
+  "add_mirror": { request: { agent?: string; baseline?: boolean | null; name: string; password?: string; schemas?: string[]; server_address?: string; source?: string; target: string }; answer: Enrolment };
   "add_plan": { request: { agent?: string; dry_run?: boolean; end_date?: string; engine?: string; every?: string; keep_count?: number | string; keep_for?: string; name: string; overdue_after?: string; start_date?: string; tables?: string[]; weekdays?: string[]; window?: string }; answer: PlanSaved };
   "add_server": { request: { authority?: string; name: string; token: string; url: string }; answer: Message };
   "add_token": { request: { name: string; role?: string }; answer: NewToken };

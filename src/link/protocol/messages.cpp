@@ -63,7 +63,8 @@ T decode_message(std::string_view bytes, const char* subject) {
     read_fields(in, message);
     if constexpr (std::is_same_v<T, Welcome>) {
       if (!in.done()) read_fields(in, message.takes_new_stream, message.wants_new_stream);
-      if (!in.done()) read_fields(in, message.invitation, message.takes_packed_batches);
+      if (!in.done()) read_fields(in, message.invitation);
+      if (!in.done()) read_fields(in, message.takes_packed_batches);
     } else if constexpr (std::is_same_v<T, Heartbeat>) {
       if (!in.done()) read_fields(in, message.marks);
     }

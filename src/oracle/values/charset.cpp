@@ -37,12 +37,17 @@ constexpr auto big5_departures = std::to_array<CodeMapping>({{0xA145, 0x2022}, {
     {0xC7B1, 0x0414, 2}, {0xC7B3, 0x0401}, {0xC7B4, 0x0416, 7}, {0xC7BB, 0x0423, 19}, {0xC7CE, 0x0451},
     {0xC7CF, 0x0436, 26}, {0xC7E9, 0x2460, 10}, {0xC7F3, 0x2474, 10}, {0xDDFC, 0x55C0}});
 // clang-format on
+// What later editions added is still user-defined in Oracle's. The other gaps are second codes of a
+// character.
+constexpr auto hkscs_fillers =
+    std::to_array<GapFiller>({{0x8140, 0x8DFE, "windows-950-2000"}, {0x8E40, 0xFEFE, "ibm-1375_P100-2008"}});
 
 struct CharsetEntry {
   std::uint32_t id;
   std::string_view name;
   const char* icu_name = nullptr;  // Null for the Unicode sets, which need no table.
   std::span<const CodeMapping> departures = {};
+  std::span<const GapFiller> fillers = {};
 };
 
 constexpr auto charset_entries = std::to_array<CharsetEntry>({
@@ -85,7 +90,7 @@ constexpr auto charset_entries = std::to_array<CharsetEntry>({
     {860, "ZHT32EUC", "EUC-TW", euc_tw_departures},
     {865, "ZHT16BIG5", "windows-950-2000", big5_departures},
     {867, "ZHT16MSWIN950", "windows-950-2000"},
-    {868, "ZHT16HKSCS", "ibm-5471_P100-2006"},  // The edition of 2001, which has private-use characters.
+    {868, "ZHT16HKSCS", "ibm-5471_P100-2006", {}, hkscs_fillers},  // The edition of 2001.
 });
 
 class UnicodeCharset final : public Charset {
@@ -108,9 +113,9 @@ const Charset* find_charset(Matches matches) {
   if (entry == charset_entries.end()) return nullptr;
   const auto index = static_cast<std::size_t>(entry - charset_entries.begin());
   std::call_once(built[index], [&] {
-    charsets[index] = entry->icu_name == nullptr
-                          ? std::make_unique<UnicodeCharset>(entry->id, entry->name)
-                          : make_table_charset(entry->id, entry->name, entry->icu_name, entry->departures);
+    charsets[index] = entry->icu_name == nullptr ? std::make_unique<UnicodeCharset>(entry->id, entry->name)
+                                                 : make_table_charset(entry->id, entry->name, entry->icu_name,
+                                                                      entry->departures, entry->fillers);
   });
   return charsets[index].get();
 }

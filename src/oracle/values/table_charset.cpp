@@ -68,9 +68,10 @@ Utf8Entry make_utf8_entry(const char* text, std::size_t size) {
 class TableCharset final : public Charset {
  public:
   TableCharset(std::uint32_t id, std::string_view name, const char* icu_name,
-               std::span<const CodeMapping> departures)
+               std::span<const CodeMapping> departures, std::span<const GapFiller> fillers)
       : Charset(id, name), icu_name_(icu_name) {
     copy_from_icu();
+    for (const GapFiller& filler : fillers) fill_gaps(filler);
     // ASCII is itself, also where IBM's tables exchange three control characters.
     for (std::uint16_t code = 0; code < first_high_byte; ++code) set({code, code});
     for (const CodeMapping& mapping : departures) set(mapping);
@@ -145,6 +146,16 @@ class TableCharset final : public Charset {
     }
   }
 
+  void fill_gaps(const GapFiller& filler) {
+    IcuConverter icu(filler.icu_name);
+    std::array<char, longest_legacy_utf8> text{};
+    for (unsigned code = filler.first; code <= filler.last; ++code) {
+      const std::array bytes{static_cast<std::uint8_t>(code >> 8U), static_cast<std::uint8_t>(code)};
+      if (entries_[code].size == 0)
+        entries_[code] = make_utf8_entry(text.data(), icu.convert(bytes, text.data()));
+    }
+  }
+
   void set(const CodeMapping& mapping) {
     std::array<char, longest_legacy_utf8> text{};
     for (unsigned step = 0; step < mapping.count; ++step) {
@@ -175,8 +186,9 @@ class TableCharset final : public Charset {
 }  // namespace
 
 std::unique_ptr<Charset> make_table_charset(std::uint32_t id, std::string_view name, const char* icu_name,
-                                            std::span<const CodeMapping> departures) {
-  return std::make_unique<TableCharset>(id, name, icu_name, departures);
+                                            std::span<const CodeMapping> departures,
+                                            std::span<const GapFiller> fillers) {
+  return std::make_unique<TableCharset>(id, name, icu_name, departures, fillers);
 }
 
 }  // namespace redomirror

@@ -109,6 +109,7 @@ void LanePool::run(const std::vector<Task>& tasks, Watch watch) {
             TargetError(Recovery::retry, "",
                         "one connection took far longer than the others, and may have waited for them", ""));
       }
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the tasks change it once it is unlocked.
       const std::vector<bool> still_running = running;
       lock.unlock();
       free_locks(still_running);

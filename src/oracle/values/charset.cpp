@@ -37,10 +37,8 @@ constexpr auto big5_departures = std::to_array<CodeMapping>({{0xA145, 0x2022}, {
     {0xC7B1, 0x0414, 2}, {0xC7B3, 0x0401}, {0xC7B4, 0x0416, 7}, {0xC7BB, 0x0423, 19}, {0xC7CE, 0x0451},
     {0xC7CF, 0x0436, 26}, {0xC7E9, 0x2460, 10}, {0xC7F3, 0x2474, 10}, {0xDDFC, 0x55C0}});
 // clang-format on
-// What later editions added is still user-defined in Oracle's. The other gaps are second codes of a
-// character.
-constexpr auto hkscs_fillers =
-    std::to_array<GapFiller>({{0x8140, 0x8DFE, "windows-950-2000"}, {0x8E40, 0xFEFE, "ibm-1375_P100-2008"}});
+// What later editions added is still user-defined in Oracle's.
+constexpr auto hkscs_fillers = std::to_array<GapFiller>({{0x8140, 0x8DFE, "windows-950-2000"}});
 
 struct CharsetEntry {
   std::uint32_t id;

@@ -19,7 +19,7 @@ TEST(CharsetTest, EachFamilyDecodes) {
   EXPECT_EQ(text_in("ZHS32GB18030", "d6d09439fc3661"), "中😀a");
   EXPECT_EQ(text_in("ZHS16CGB231280", "d6d0"), "中");
   EXPECT_EQ(text_in("ZHT16BIG5", "a4a4b35c"), "中許");
-  EXPECT_EQ(text_in("ZHT16HKSCS", "a4a487458e69"), "中\uF26B箸");
+  EXPECT_EQ(text_in("ZHT16HKSCS", "a4a48745"), "中\uF26B");
   EXPECT_EQ(text_in("ZHT32EUC", "c4e38ea2a1a1"), "中乂");
   EXPECT_EQ(text_in("JA16SJIS", "955c5cb11a7f"), "表\\ｱ\x1a\x7f");
   EXPECT_EQ(text_in("JA16EUC", "c9bd8eb18fb0a1"), "表ｱ丂");

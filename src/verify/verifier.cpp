@@ -57,6 +57,8 @@ TablePtr find_table(const mirror::Level& level, std::uint32_t object) {
   return tables.definitions().at(object);
 }
 
+constexpr std::uint64_t outdated_revision = UINT64_MAX;  // No table has it.
+
 std::uint64_t revision_in(const Run& run, const std::string& table) {
   return run.divergences.contains(table) ? run.divergences.at(table) : 0;
 }
@@ -294,6 +296,10 @@ class Verifier {
     meet([&](const mirror::Level& level) {
       const TablePtr table = find_table(level, result().object);
       scn_ = level.scn;
+      // A target that went back can diverge again in the very same way, so the revision at the end is no
+      // proof.
+      if (level.applier.tables().ledger().find(table->object)->revision != revision_in(run_, result().name))
+        context_.update([&](Run& run) { run.divergences[run.tables[index_].name] = outdated_revision; });
       // There may be as many sequences as tables, so it is not copied for each.
       if (const TableSet& tables = level.applier.tables();
           std::exchange(values_, tables.values()) != tables.values()) {

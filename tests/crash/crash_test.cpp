@@ -40,6 +40,11 @@ TEST_F(CrashTest, EachTableThatIsCalledInStepAlwaysEqualsTheSourceAndAllEndSo) {
   for (const auto& [what, times] : schedules.tally()) std::cout << times << ' ' << what << '\n';
 }
 
+// The target goes back during a comparison, and then meets the same skipped transaction again.
+TEST_F(CrashTest, AComparisonDoesNotVouchForADivergenceThatCameAfterIt) {
+  EXPECT_EQ(Schedules().run(4988), "");
+}
+
 TEST_F(CrashTest, EveryKindOfFaultStrikesAndTheSameNumbersGiveTheSameRun) {
   Schedules once;
   Schedules again;

@@ -28,6 +28,7 @@ BARE_FLOAT = re.compile(r'":(-?(?:inf|nan))(?=[,}])')  # As the peer prints them
 SUBNORMAL = 1e-38  # The peer prints half their value.
 LOB_TYPES = ("clob", "blob")
 ADDED_WITH_DEFAULT = re.compile(r'ADD \("([^"]+)" .*DEFAULT')  # The peer gives NULL in older rows.
+RENAMED_COLUMN = re.compile(r'RENAME COLUMN "([^"]+)" TO "([^"]+)"')
 COMMIT_SCN = re.compile(rb'"c_scn":(\d+),')
 EPOCH = datetime(1970, 1, 1)
 # Rowids, ISO times, and column types with every row: slower, so only for judging.
@@ -211,6 +212,7 @@ def our_changes(output: Path) -> Iterator[Json]:
             change = json.loads(line)
             if change["op"] == "ddl":
                 defaulted.update(ADDED_WITH_DEFAULT.findall(change["sql"]))
+                defaulted.update([new for old, new in RENAMED_COLUMN.findall(change["sql"]) if old in defaulted])
             else:
                 yield change | {"defaulted": defaulted}
 

@@ -15,6 +15,7 @@
 #include "base/disk.h"
 #include "base/error.h"
 #include "journal/batch.h"
+#include "journal/landmarks.h"
 #include "journal/segment.h"
 #include "journal/signal.h"
 
@@ -105,6 +106,7 @@ class Journal {
   JournalOptions options_;
   Signal changed_;
   Signal appended_;
+  mutable Landmarks landmarks_;
 
   std::mutex sync_mutex_;  // Held while writing; guards the next two.
   std::unique_ptr<File> newest_file_;

@@ -24,10 +24,15 @@ std::optional<Batch> Reader::next() {
 
 std::optional<Batch> Reader::read_from(const Segment& segment) {
   if (!scanner_ || segment_first_ != segment.first) {
-    scanner_.emplace(journal_->disk_, journal_->folder_, segment);
+    marked_offset_ = journal_->landmarks_.offset_before(segment, position_);
+    scanner_.emplace(journal_->disk_, journal_->folder_, segment, marked_offset_);
     segment_first_ = segment.first;
   }
   while (const auto header = scanner_->find(segment.size)) {
+    if (header->kind == RecordKind::batch && scanner_->offset() >= marked_offset_ + Landmarks::spacing) {
+      marked_offset_ = scanner_->offset();
+      journal_->landmarks_.add(header->number, marked_offset_);
+    }
     if (header->kind != RecordKind::batch || header->number < position_) {
       scanner_->skip(*header);
       continue;

@@ -23,6 +23,7 @@ class Reader {
   const Journal* journal_;
   BatchNumber position_;
   BatchNumber segment_first_ = 0;
+  std::uint64_t marked_offset_ = 0;
   std::optional<SegmentScanner> scanner_;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t number_digits = 20;
 constexpr std::size_t scan_buffer_bytes = std::size_t{64} << 10;
+constexpr std::size_t header_read_bytes = 4 * record_header_bytes;  // A seal may come first.
 
 std::uint64_t leading_number(std::string_view text, int base) {
   std::uint64_t value = 0;
@@ -49,10 +50,16 @@ std::optional<Batch> read_mended(Disk& disk, const Path& folder, StreamId stream
   return batch;
 }
 
-SegmentScanner::SegmentScanner(Disk& disk, const Path& folder, const Segment& segment)
+SegmentScanner::SegmentScanner(Disk& disk, const Path& folder, const Segment& segment, std::uint64_t offset)
     : path_(folder / segment_name(segment)),
       stream_(segment.stream),
-      file_(disk.open(path_, OpenMode::read)) {}
+      file_(disk.open(path_, OpenMode::read)),
+      offset_(offset) {}
+
+void SegmentScanner::skip(const RecordHeader& header) {
+  offset_ += header.size;
+  follows_large_record_ = header.size >= scan_buffer_bytes / 4;
+}
 
 Bytes SegmentScanner::buffered() const {
   return buffer_.bytes().subspan(std::min<std::uint64_t>(offset_ - buffer_offset_, buffer_.size()));
@@ -63,7 +70,10 @@ Bytes SegmentScanner::peek_header(std::uint64_t limit) {
   if (buffered().size() < record_header_bytes && offset_ < limit) {
     buffer_.clear();
     buffer_offset_ = offset_;
-    const std::size_t wanted = std::min<std::uint64_t>(scan_buffer_bytes, limit - offset_);
+    // Reading ahead pays only among small records.
+    const std::size_t ahead =
+        std::exchange(follows_large_record_, false) ? header_read_bytes : scan_buffer_bytes;
+    const std::size_t wanted = std::min<std::uint64_t>(ahead, limit - offset_);
     buffer_.resize(file_->read_at(offset_, {buffer_.prepare(wanted), wanted}));
   }
   return buffered();

@@ -28,14 +28,14 @@ std::optional<Batch> read_mended(Disk& disk, const Path& folder, StreamId stream
 
 class SegmentScanner {
  public:
-  SegmentScanner(Disk& disk, const Path& folder, const Segment& segment);
+  SegmentScanner(Disk& disk, const Path& folder, const Segment& segment, std::uint64_t offset = 0);
 
   // Moves over any damage to the next intact header of this stream that starts before `limit`.
   // Throws Error if a later release wrote it.
   std::optional<RecordHeader> find(std::uint64_t limit);
   // The batch whose header was just found, if it is whole and intact.
   std::optional<Batch> read(const RecordHeader& header, std::uint64_t limit);
-  void skip(const RecordHeader& header) { offset_ += header.size; }
+  void skip(const RecordHeader& header);
   std::uint64_t offset() const { return offset_; }
 
  private:
@@ -48,6 +48,7 @@ class SegmentScanner {
   std::uint64_t offset_ = 0;
   std::uint64_t buffer_offset_ = 0;
   ByteBuffer buffer_;
+  bool follows_large_record_ = false;
 };
 
 // What survived in the newest segment.

@@ -83,6 +83,22 @@ TEST_F(JournalTest, AReaderStartsAtAnyBatchAfterAReopening) {
     EXPECT_EQ(Reader(*journal, from).next().value().number(), from);
 }
 
+TEST_F(JournalTest, AReaderFindsAnyBatchAgainWithoutScanningItsSegment) {
+  constexpr BatchNumber count = 3000;
+  const auto size_of = [](BatchNumber number) { return number % 500 < 3 ? 40'000U : 2000U; };
+  options.segment_bytes = 4 << 20;
+  reopen();
+  for (BatchNumber number = 1; number <= count; ++number)
+    journal->append(sample_batch(number, size_of(number)));
+  journal->sync();
+  for (Reader reader(*journal, 1); reader.next();) continue;
+  for (BatchNumber number = count; number > 7; number -= 7) {
+    const std::uint64_t before = disk.bytes_read();
+    ASSERT_EQ(batch_at(*journal, number).checksum(), sample_batch(number, size_of(number)).checksum());
+    ASSERT_LT(disk.bytes_read() - before, 3 * Landmarks::spacing) << number;
+  }
+}
+
 TEST_F(JournalTest, BatchesQueuedTogetherShareOneSync) {
   write_samples(*journal, 5);
   EXPECT_EQ(journal->stats().syncs, 1U);

@@ -54,6 +54,11 @@ void LedgerEntry::become(State next, std::string why) {
   loaded = {};
 }
 
+void LedgerEntry::become_loaded(Scn scn) {
+  become(State::whole);
+  loaded_at = CommitPosition::through(scn);
+}
+
 // A count could reach the same number again in a target that went back.
 void LedgerEntry::revise(Scn scn) { revision = XXH64(&scn, sizeof scn, revision) >> 1U; }
 

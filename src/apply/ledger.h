@@ -88,6 +88,7 @@ struct LedgerEntry {
   bool takes_all_changes() const { return state == State::whole || state == State::diverged; }
   // Ends any load.
   void become(State next, std::string why = {});
+  void become_loaded(Scn scn);  // Whole, as of that.
   void revise(Scn scn);
 };
 

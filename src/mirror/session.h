@@ -1,4 +1,4 @@
-// The parts of the engine that only its two source files need.
+// The parts of the engine that only its own source files need.
 #pragma once
 
 #include "mirror/engine.h"

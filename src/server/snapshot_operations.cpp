@@ -7,7 +7,7 @@
 
 #include "base/local_time.h"
 #include "base/log.h"
-#include "mirror/loader.h"
+#include "mirror/snapshot_load.h"
 #include "oracle/dictionary/filter.h"
 #include "server/server.h"
 #include "server/stream_joins.h"

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/scratch_directory.h"
 #include "mirror/loader.h"
+#include "mirror/snapshot_load.h"
 #include "sim/flashback/flashback.h"
 #include "sim/model/compare.h"
 #include "snapshots/take.h"

@@ -85,6 +85,8 @@ void Applier::Engine::abort() {
 
 void Applier::Engine::flush() {
   if (streaming_) return;
+  // Otherwise this is only a checkpoint in the middle of a backlog.
+  if (!behind_.busy()) row_limit_ = options_.group.first_rows;
   behind_.finish();
   reconcile_if_level();
   if (group_.whole_transactions() > 0) {
@@ -93,7 +95,6 @@ void Applier::Engine::flush() {
              (idle_save_is_due() || keeper_.is_uneven())) {
     committer_.commit_position_alone(received_);
   }
-  row_limit_ = options_.group.first_rows;
   if (is_reconciled_) complete_schemas();
 }
 

@@ -28,21 +28,6 @@ class WaitMeter {
   Duration began_ = idle_time();
 };
 
-std::vector<Lane> split_by_table(RowList rows) {
-  std::vector<Lane> tables;
-  std::unordered_map<const MirrorTable*, std::size_t> places;
-  const MirrorTable* previous = nullptr;
-  std::size_t place = 0;
-  for (const PendingRow* row : rows) {
-    if (std::exchange(previous, row->mirror) != row->mirror) {
-      place = places.try_emplace(previous, tables.size()).first->second;
-      if (place == tables.size()) tables.emplace_back();
-    }
-    tables[place].push_back(row);
-  }
-  return tables;
-}
-
 }  // namespace
 
 // One lane's part of a write().

@@ -1,6 +1,7 @@
 #include "apply/planner.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -120,22 +121,30 @@ class LanePlanner {
   bool parked_ = false;
 };
 
-}  // namespace
-
-std::vector<Lane> split_into_lanes(RowList rows) {
+// Tables with the same leader share a lane.
+template <class LeaderOf>
+std::vector<Lane> split_rows(RowList rows, const LeaderOf& leader_of) {
   std::vector<Lane> lanes;
   std::unordered_map<const MirrorTable*, std::size_t> lane_of_table;
   const MirrorTable* previous = nullptr;
   std::size_t lane = 0;
   for (const PendingRow* row : rows) {
     if (std::exchange(previous, row->mirror) != row->mirror) {
-      lane = lane_of_table.try_emplace(previous->on_target.order_matters ? nullptr : previous, lanes.size())
-                 .first->second;
+      lane = lane_of_table.try_emplace(leader_of(previous), lanes.size()).first->second;
       if (lane == lanes.size()) lanes.emplace_back();
     }
     lanes[lane].push_back(row);
   }
   return lanes;
+}
+
+}  // namespace
+
+std::vector<Lane> split_by_table(RowList rows) { return split_rows(rows, std::identity()); }
+
+std::vector<Lane> split_into_lanes(RowList rows) {
+  return split_rows(
+      rows, [](const MirrorTable* table) { return table->on_target.order_matters ? nullptr : table; });
 }
 
 std::optional<std::vector<Batch>> plan_lane(RowList lane, PlanOptions options, Arena& arena) {

@@ -15,6 +15,7 @@ namespace redomirror {
 // have enforced foreign keys.
 using Lane = std::vector<const PendingRow*>;
 
+std::vector<Lane> split_by_table(RowList rows);
 // The tables are open.
 std::vector<Lane> split_into_lanes(RowList rows);
 

@@ -69,6 +69,20 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
+// How a statement finds its rows. Its plan does not depend on what it assigns.
+struct Access {
+  Shape shape;
+  bool is_set = false;
+
+  auto operator<=>(const Access&) const = default;
+};
+
+struct QueryPlan {
+  std::string statement;
+  std::string text;
+  bool scans = false;
+};
+
 struct Batch {
   MirrorTable* table = nullptr;
   Shape shape;
@@ -84,6 +98,13 @@ struct Batch {
   // A set is planned afresh each time, which costs more than a few runs of a prepared statement.
   static constexpr std::size_t fewest_rows_a_set = 8;
   bool is_set() const { return independent && rows.size() >= fewest_rows_a_set; }
+  Access access() const {
+    return {{.action = shape.action,
+             .lookup = shape.lookup,
+             .in_parking = shape.in_parking,
+             .matched = shape.matched},
+            is_set()};
+  }
 };
 
 }  // namespace redomirror

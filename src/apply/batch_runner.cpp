@@ -36,14 +36,15 @@ void BatchRunner::prepare_lookup(MirrorTable& table, Lookup lookup) {
 // Before the first run, so that the plan is on show while a scan is still going on.
 void BatchRunner::explain(const Batch& batch) {
   MirrorTable& table = *batch.table;
-  if (batch.shape.lookup == Lookup::none || table.explained.size() >= ApplyProgress::most_statements) return;
-  if (!table.explained.emplace(batch.shape, batch.is_set()).second) return;
-  const QueryPlan plan = target_.row_store()->explain(batch);
+  if (batch.shape.lookup == Lookup::none || table.plans.size() >= ApplyProgress::most_statements) return;
+  if (table.plans.contains(batch.access())) return;
+  QueryPlan plan = target_.row_store()->explain(batch);
   progress_.update(*table.source, [&](TableStatistics& statistics) {
     StatementCost& cost = statistics.statements[plan.statement];
     cost.plan = plan.text;
     cost.scans = plan.scans;
   });
+  table.plans.emplace(batch.access(), QueryPlan{{}, std::move(plan.text), plan.scans});
 }
 
 void BatchRunner::run(std::span<Batch> batches) {

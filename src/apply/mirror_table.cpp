@@ -138,7 +138,7 @@ void MirrorTable::close() {
   on_target = {};
   is_open = false;
   prepared_lookups.clear();
-  explained.clear();
+  plans.clear();
   has_rows_without_rowid.reset();
   clear_parking();
 }

@@ -64,7 +64,7 @@ struct MirrorTable : TargetName {
   // Apply's own notes, which last as long as `on_target`.
   bool is_open = false;
   std::set<Lookup> prepared_lookups;
-  std::set<std::pair<Shape, bool>> explained;  // With Batch::is_set().
+  std::map<Access, QueryPlan> plans;
   std::optional<bool> has_rows_without_rowid;
   std::uint64_t parked_rows = 0;
   std::optional<Error> parked_conflict;  // What the first parked insert is, if its rival turns out to stay.

@@ -56,6 +56,11 @@ void ApplyProgress::add_costs(std::span<const Batch> batches) {
       const bool listed =
           table.statements.size() < most_statements || table.statements.contains(batch.statement);
       StatementCost& cost = table.statements[listed ? batch.statement : "other statements"];
+      if (const auto& plans = batch.table->plans;
+          listed && cost.batches == 0 && plans.contains(batch.access())) {
+        cost.plan = plans.at(batch.access()).text;
+        cost.scans = plans.at(batch.access()).scans;
+      }
       ++cost.batches;
       cost.rows += batch.rows.size();
       cost.time += batch.time;

@@ -71,12 +71,6 @@ struct Helper {
   std::string removal;  // SQL.
 };
 
-struct QueryPlan {
-  std::string statement;
-  std::string text;
-  bool scans = false;
-};
-
 class LaneStore;
 
 // What a target adds if it holds tables whose rows can be looked up, as a log of changes does not.

@@ -285,11 +285,24 @@ PostgresResult PostgresConnection::query(const std::string& text,
                               values.data(), nullptr, nullptr, 0));
 }
 
-PostgresResult PostgresConnection::query_prepared(const std::string& name,
-                                                  const std::vector<std::string>& parameters) {
+PostgresResult PostgresConnection::query_often(const std::string& text,
+                                               const std::vector<std::string>& parameters) {
+  constexpr std::size_t most_kept = 100;
+  auto known = names_of_queries_.find(text);
+  if (known == names_of_queries_.end()) {
+    if (pooled_ || names_of_queries_.size() >= most_kept) return query(text, parameters);
+    std::string name = fmt::format("rm_query{}", names_of_queries_.size());
+    checked(PQprepare(handle_.get(), name.c_str(), text.c_str(), 0, nullptr));
+    known = names_of_queries_.emplace(text, std::move(name)).first;
+  }
   const std::vector<const char*> values = text_arguments(parameters);
-  return checked(PQexecPrepared(handle_.get(), name.c_str(), static_cast<int>(values.size()), values.data(),
-                                nullptr, nullptr, 0));
+  return checked(PQexecPrepared(handle_.get(), known->second.c_str(), static_cast<int>(values.size()),
+                                values.data(), nullptr, nullptr, 0));
+}
+
+void PostgresConnection::deallocate_all() {
+  execute("DEALLOCATE ALL");
+  names_of_queries_.clear();
 }
 
 PostgresResult PostgresConnection::query_binary(const std::string& text,

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -87,7 +88,9 @@ class PostgresConnection {
   PostgresResult execute(const std::string& statements);
   // Parameters and results are text.
   PostgresResult query(const std::string& text, const std::vector<std::string>& parameters = {});
-  PostgresResult query_prepared(const std::string& name, const std::vector<std::string>& parameters);
+  // The same for a text that is used again and again, which is planned only once.
+  PostgresResult query_often(const std::string& text, const std::vector<std::string>& parameters);
+  void deallocate_all();  // Every prepared statement.
   // Parameters and results are binary.
   PostgresResult query_binary(const std::string& text, const PostgresParameters& parameters);
 
@@ -130,6 +133,7 @@ class PostgresConnection {
   // A duplicate of libpq's, which libpq may close at any moment.
   std::unique_ptr<const int, Finisher> socket_;
   std::string transaction_settings_;
+  std::map<std::string, std::string> names_of_queries_;
   bool pooled_ = false;
   bool standby_ = false;
   std::size_t awaited_results_ = 0;

@@ -309,6 +309,17 @@ TEST_F(PostgresServerStory, ATableOfTooManyColumnsIsAFaultOfItsOwn) {
   EXPECT_EQ(target->value("SELECT note FROM app.orders"), "mirrored");
 }
 
+TEST_F(PostgresServerStory, TablesWithMoreColumnsThanStayInMemoryTakeChangeAfterChange) {
+  options.group.cap_rows(1);
+  std::vector<sim::RowRef> rows;
+  for (int number = 0; number < 24; ++number)
+    rows.push_back(insert(source.create_table({fmt::format("APP.WIDE_{}", number), id_and_texts(900)}),
+                          {number, "new"}));
+  for (const sim::RowRef& row : rows) update(row, {{"C900", "changed"}});
+  remove(rows.back());
+  EXPECT_EQ(catch_up(), "");
+}
+
 TEST_F(PostgresServerStory, ABacklogOfMoreTablesThanThereAreLocksIsCommittedInParts) {
   const PostgresServer small({"max_locks_per_transaction=10", "max_connections=5",
                               "superuser_reserved_connections=0", "max_worker_processes=0",

@@ -71,7 +71,7 @@ constexpr const char* schema_catalog_query = R"(
 
 SchemaCatalog read_postgres_schema(PostgresConnection& connection, const std::string& table) {
   SchemaCatalog catalog;
-  for (const auto& row : connection.query(schema_catalog_query, {table}).rows())
+  for (const auto& row : connection.query_often(schema_catalog_query, {table}).rows())
     catalog[{row[0].value_or(""), row[1].value_or("")}] = row[2].value_or("");
   return catalog;
 }
@@ -79,7 +79,7 @@ SchemaCatalog read_postgres_schema(PostgresConnection& connection, const std::st
 std::optional<ExistingTable> inspect_postgres_table(PostgresConnection& connection, const std::string& table,
                                                     bool is_replica) {
   ExistingTable existing;
-  for (const auto& row : connection.query(columns_query, {table}).rows()) {
+  for (const auto& row : connection.query_often(columns_query, {table}).rows()) {
     if (row[0] == rowid_helper) {
       existing.has_rowids = true;
     } else {
@@ -88,7 +88,8 @@ std::optional<ExistingTable> inspect_postgres_table(PostgresConnection& connecti
     }
   }
   if (existing.columns.empty()) return std::nullopt;
-  for (const auto& row : connection.query(indexes_query, {table}).rows()) {
+  existing.columns.shrink_to_fit();  // An open table keeps them.
+  for (const auto& row : connection.query_often(indexes_query, {table}).rows()) {
     if (existing.indexes.empty() || existing.indexes.back().name != row[0]) {
       existing.indexes.push_back({row[0].value_or(""), row[1] == "t", row[2] == "t", row[3] == "t"});
     }
@@ -98,12 +99,12 @@ std::optional<ExistingTable> inspect_postgres_table(PostgresConnection& connecti
     index.of_digests = index.name.starts_with("_rm_") && index.name.ends_with(digest_index_suffix);
     if (!index.of_digests) continue;
     index.columns.clear();
-    for (const auto& row : connection.query(digested_columns_query, {table, index.name}).rows())
+    for (const auto& row : connection.query_often(digested_columns_query, {table, index.name}).rows())
       index.columns.push_back(row[0].value_or(""));
   }
-  for (const auto& row : connection.query(side_effects_query, {table, is_replica ? "AR" : "AO"}).rows())
+  for (const auto& row : connection.query_often(side_effects_query, {table, is_replica ? "AR" : "AO"}).rows())
     existing.side_effect = row[0].value_or("");
-  for (const auto& row : connection.query(foreign_keys_query, {table}).rows()) {
+  for (const auto& row : connection.query_often(foreign_keys_query, {table}).rows()) {
     existing.enforces_foreign_keys = !is_replica;
     existing.refuses_truncate = existing.refuses_truncate || row[0] == "t";
   }

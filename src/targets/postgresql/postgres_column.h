@@ -38,6 +38,7 @@ class PostgresColumn {
   // "::type", or empty if the column takes the wire type as it is.
   const std::string& cast() const { return cast_; }
   std::optional<int> fraction_digits() const { return fraction_digits_; }
+  bool has_warned() const { return unfit_.has_warned(); }
   bool can_copy() const { return cast_.empty() || wire_ == WireType::numeric; }
 
   // A four-byte length, or -1 for NULL, and then the value: the form of array elements and of COPY fields.

@@ -110,9 +110,8 @@ class PostgresSession final : public SqlSession {
 
   SqlResult query(const std::string& text, const std::vector<std::string>& parameters) override {
     const PostgresResult result = with_settings([&] {
-      // Every commit moves the position, and planning that takes longer than running it.
-      const bool is_frequent = !connection_->is_pooled() && text.starts_with(position_update_);
-      return is_frequent ? writer_->query_prepared(text, parameters) : connection_->query(text, parameters);
+      // Those with parameters ask the catalog or our own tables, and planning takes longer than running them.
+      return parameters.empty() ? connection_->query(text) : connection_->query_often(text, parameters);
     });
     return {result.rows(), result.affected_rows()};
   }
@@ -318,7 +317,6 @@ class PostgresSession final : public SqlSession {
   std::function<std::string()> read_password_;
   std::string description_;
   PostgresDialect dialect_;
-  const std::string position_update_ = "UPDATE " + dialect_.own_table("position");
   std::atomic<bool> interrupted_ = false;
   std::mutex connection_mutex_;  // Only against interrupt().
   std::unique_ptr<PostgresConnection> connection_;

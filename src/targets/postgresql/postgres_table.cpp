@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "apply/row_walk.h"
 #include "targets/postgresql/postgres_limits.h"
+#include "targets/sql/table_structure.h"
 
 namespace redomirror {
 namespace {
@@ -14,6 +16,8 @@ constexpr std::size_t most_statement_texts = 256;
 // COPY has round trips of its own and cannot be pipelined.
 constexpr std::size_t fewest_rows_to_copy = 100;
 constexpr std::uint32_t null_length = ~std::uint32_t{0};
+constexpr std::size_t most_columns_in_memory = 20'000;  // With their statements, about 10 MB.
+std::atomic<std::size_t> columns_in_memory = 0;
 
 void append_word(ByteBuffer& out, std::size_t word) {
   store_big(out.extend(sizeof(std::uint32_t)), static_cast<std::uint32_t>(word));
@@ -41,12 +45,6 @@ bool streams_lobs(const Shape& shape) { return std::ranges::any_of(shape.assigne
 
 PostgresTable::PostgresTable(const Dialect& dialect, const MirrorTable& table, const ExistingTable& found)
     : dialect_(dialect), table_(table) {
-  while (columns_.size() < table.source->columns.size()) {
-    const auto number = static_cast<std::uint16_t>(columns_.size());
-    const ExistingColumn& present = *found.column(dialect.column_identifier(table, number));
-    columns_.emplace_back(table, number, present.type);
-    if (present.always_identity) identities_.insert(number);
-  }
   const auto note_digests = [&](const std::vector<std::uint16_t>& key) {
     for (const std::uint16_t column : key) {
       if (is_digested(table, found, column)) digested_.insert(column);
@@ -62,6 +60,32 @@ PostgresTable::PostgresTable(const Dialect& dialect, const MirrorTable& table, c
     note_digests(key);
     if (!index.of_digests) long_indexes_.push_back(std::move(key));
   }
+  make_columns(found);
+}
+
+void PostgresTable::make_columns(const ExistingTable& found) {
+  if (!columns_.empty()) return;
+  std::vector<PostgresColumn> columns;
+  columns.reserve(table_.source->columns.size());
+  while (columns.size() < table_.source->columns.size()) {
+    const auto number = static_cast<std::uint16_t>(columns.size());
+    const std::string name = dialect_.column_identifier(table_, number);
+    const ExistingColumn* present = found.column(name);
+    if (present == nullptr) throw missing_column(dialect_.table_name(table_), quote_name(name));
+    columns.emplace_back(table_, number, present->type);
+    if (present->always_identity) identities_.insert(number);
+  }
+  columns_ = std::move(columns);
+  columns_in_memory += columns_.size();
+}
+
+void PostgresTable::drop_columns() { columns_in_memory -= std::exchange(columns_, {}).size(); }
+
+void PostgresTable::shrink() {
+  if (columns_in_memory <= most_columns_in_memory) return;
+  statements_.clear();
+  // Made anew, it would warn again.
+  if (std::ranges::none_of(columns_, &PostgresColumn::has_warned)) drop_columns();
 }
 
 bool PostgresTable::assigns_identity(const Shape& shape) const {
@@ -82,6 +106,7 @@ PostgresStatement::Form PostgresTable::form_for(const Batch& batch) const {
 }
 
 const PostgresStatement& PostgresTable::statement_for(const Batch& batch) {
+  make_columns(existing);
   const std::pair key(batch.shape, form_for(batch));
   if (const auto found = statements_.find(key); found != statements_.end()) return found->second;
   if (statements_.size() >= most_statement_texts) statements_.clear();
@@ -165,7 +190,8 @@ std::string PostgresTable::set_text(RowSql& sql, const Shape& shape) const {
 }
 
 PostgresStatement PostgresTable::select(const Shape& shape, const std::string& expressions,
-                                        std::size_t limit) const {
+                                        std::size_t limit) {
+  make_columns(existing);
   RowSql sql(dialect_, table_, shape,
              [&](const Parameter& parameter, std::size_t number) { return row_marker(parameter, number); });
   std::string text = sql.select(expressions, limit);

@@ -29,10 +29,16 @@ struct PostgresStatement {
 class PostgresTable final : public SqlTableCache {
  public:
   PostgresTable(const Dialect& dialect, const MirrorTable& table, const ExistingTable& found);
+  PostgresTable(const PostgresTable&) = delete;
+  PostgresTable& operator=(const PostgresTable&) = delete;
+  ~PostgresTable() override { drop_columns(); }
+
+  // If the process holds thousands of tables, frees what the next use can make again without the server.
+  void shrink();
 
   // Valid until the next call.
   const PostgresStatement& statement_for(const Batch& batch);
-  PostgresStatement select(const Shape& shape, const std::string& expressions, std::size_t limit) const;
+  PostgresStatement select(const Shape& shape, const std::string& expressions, std::size_t limit);
 
   // The results are views of `buffer`. A streamed LOB's argument is the number under which it was staged.
   PostgresParameters row_arguments(const PostgresStatement& statement, const PendingRow& row,
@@ -41,12 +47,17 @@ class PostgresTable final : public SqlTableCache {
                                    std::span<const PendingRow* const> rows, ByteBuffer& buffer);
   void append_copy_row(ByteBuffer& out, const PostgresStatement& statement, const PendingRow& row);
 
-  PostgresColumn& column(std::uint16_t index) { return columns_[index]; }
+  PostgresColumn& column(std::uint16_t index) {
+    make_columns(existing);
+    return columns_[index];
+  }
   // The columns of each plain index whose entries could grow beyond PostgreSQL's limit.
   const std::vector<std::vector<std::uint16_t>>& long_indexes() const { return long_indexes_; }
   bool may_be_digested(std::uint16_t column) const { return digested_.contains(column); }
 
  private:
+  void make_columns(const ExistingTable& found);
+  void drop_columns();
   PostgresStatement::Form form_for(const Batch& batch) const;
   PostgresStatement make_statement(const Shape& shape, PostgresStatement::Form form) const;
   bool assigns_identity(const Shape& shape) const;

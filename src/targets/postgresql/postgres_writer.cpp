@@ -29,7 +29,7 @@ PostgresTable& postgres_table(const Batch& batch) {
 
 void PostgresWriter::run(std::span<Batch> batches) {
   if (names_by_text_.size() >= most_prepared_statements) {
-    connection_.execute("DEALLOCATE ALL");
+    connection_.deallocate_all();
     names_by_text_.clear();
   }
   for (const Batch& batch : batches) relax_postgres_constraints(connection_, dialect_, batch);
@@ -41,18 +41,7 @@ void PostgresWriter::run(std::span<Batch> batches) {
     discard_awaited();
     throw;
   }
-}
-
-PostgresResult PostgresWriter::query_prepared(const std::string& text,
-                                              const std::vector<std::string>& parameters) {
-  try {
-    const std::string& name = prepared_name(text);
-    receive_all();
-    return connection_.query_prepared(name, parameters);
-  } catch (...) {
-    discard_awaited();
-    throw;
-  }
+  for (const Batch& batch : batches) postgres_table(batch).shrink();
 }
 
 void PostgresWriter::discard_awaited() {

@@ -15,8 +15,6 @@ class PostgresWriter {
       : connection_(connection), dialect_(dialect) {}
 
   void run(std::span<Batch> batches);
-  // As PostgresConnection::query(), but planned only once. Not behind a pooler.
-  PostgresResult query_prepared(const std::string& text, const std::vector<std::string>& parameters);
   QueryPlan explain(const Batch& batch);
   std::vector<RowStore::TextRow> select(const Batch& probe, const std::string& expressions,
                                         std::size_t limit);

@@ -16,6 +16,7 @@ class UnfitValues {
   // True to store the nearest value that fits, false to store NULL. Throws UnappliableChange if the
   // operator allows neither. Warns the first time.
   bool use_nearest(const std::string& problem, bool has_nearest = true);
+  bool has_warned() const { return warned_; }
 
   // The value itself, or for an invalid date what the rule stores instead. Valid until the next call.
   const ColumnValue& with_valid_date(const ColumnValue&& temporary) = delete;

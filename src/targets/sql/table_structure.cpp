@@ -46,13 +46,6 @@ void create_sql_table(SqlSession& session, const MirrorTable& table) {
   for (const KeyDef* key : later_keys) session.add_key(table, *key);
 }
 
-UnappliableChange missing_column(const SqlSession& session, const MirrorTable& table,
-                                 const std::string& column) {
-  return {session.description() + ", table " + session.dialect().table_name(table),
-          "it has no column " + column,
-          "add the column, exclude it from the mirror, or drop the table to have it created"};
-}
-
 void require_fit(const SqlSession& session, const MirrorTable& table, const ExistingTable& existing) {
   const Dialect& dialect = session.dialect();
   const std::string where = session.description() + ", table " + dialect.table_name(table);
@@ -64,7 +57,7 @@ void require_fit(const SqlSession& session, const MirrorTable& table, const Exis
   for (std::size_t column = 0; column < table.source->columns.size(); ++column) {
     const std::string name = dialect.column_identifier(table, static_cast<std::uint16_t>(column));
     const ExistingColumn* present = existing.column(name);
-    if (present == nullptr) throw missing_column(session, table, quote_name(name));
+    if (present == nullptr) throw missing_column(where, quote_name(name));
     if (!present->generated) continue;
     throw UnappliableChange(
         where, "its column " + quote_name(name) + " is generated, so it cannot take the source's values",
@@ -108,7 +101,8 @@ class Alteration {
   void run(const SchemaChange& source, bool adds_keys) {
     for (const ColumnPair& pair : columns_.kept) {
       if (!exists(before_, pair.before) && !exists(after_, pair.after))
-        throw missing_column(session_, after_, dialect_.column_name(before_, pair.before));
+        throw missing_column(session_.description() + ", table " + dialect_.table_name(after_),
+                             dialect_.column_name(before_, pair.before));
     }
     if (source.rows == SchemaChange::Rows::emptied) empty_table();
     drop_indexes();
@@ -248,6 +242,11 @@ class Alteration {
 };
 
 }  // namespace
+
+UnappliableChange missing_column(const std::string& where, const std::string& column) {
+  return {where, "it has no column " + column,
+          "add the column, exclude it from the mirror, or drop the table to have it created"};
+}
 
 NameSet target_names(const Dialect& dialect, const MirrorTable& table,
                      const std::vector<std::uint16_t>& columns) {

@@ -14,6 +14,8 @@ void open_sql_table(SqlSession& session, MirrorTable& table);
 void change_sql_table(SqlSession& session, const StructureChange& change, bool adds_keys = true);
 bool clear_departed_sql_columns(SqlSession& session, const MirrorTable& table, std::size_t count);
 
+UnappliableChange missing_column(const std::string& where, const std::string& column);
+
 // The table is open.
 SqlTableCache& sql_cache(const MirrorTable& table);
 // Updates every row, or those of the shape's condition.

@@ -9,6 +9,12 @@ namespace {
 
 // The sums then weigh a few thousandths of the rows, and a bucket that differs is a short list.
 constexpr std::uint64_t most_bytes_a_bucket = 4096;
+constexpr std::uint64_t most_rows_unsummed = 16'384;
+
+void sum_up(std::vector<RowHash>& rows, std::vector<std::uint64_t>& sums) {
+  for (const RowHash& hash : rows) sums[hash.key & (sums.size() - 1)] += hash.row;
+  rows.clear();
+}
 
 // Gives `pair` the rows that agree in `identity`, one of each side, and keeps the others.
 template <class Identity, class Pair>
@@ -36,15 +42,21 @@ void take_pairs(std::vector<ListedRow>& source, std::vector<ListedRow>& target, 
 }  // namespace
 
 void Tally::add(RowHasher& row) {
-  const RowHash hash = row.hash();
-  sums[hash.key & (sums.size() - 1)] += hash.row;
+  first_rows.push_back(row.hash());
   ++rows;
   bytes += row.bytes();
+  if (sums.empty() && rows < most_rows_unsummed) return;
+  if (sums.empty()) sums.resize(most_buckets);
+  sum_up(first_rows, sums);
 }
 
 void Tally::fold() {
   std::size_t count = 1;
-  while (count < sums.size() && count < rows && count * most_bytes_a_bucket < bytes) count *= 2;
+  while (count < most_buckets && count < rows && count * most_bytes_a_bucket < bytes) count *= 2;
+  if (sums.empty()) {
+    sums.resize(count);
+    return sum_up(first_rows, sums);
+  }
   std::uint64_t* const sum = sums.data();
   for (std::size_t bucket = count, end = sums.size(); bucket < end; ++bucket)
     sum[bucket & (count - 1)] += sum[bucket];

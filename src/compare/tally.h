@@ -14,9 +14,10 @@ namespace redomirror::compare {
 struct Tally {
   static constexpr std::size_t most_buckets = std::size_t{1} << 18U;
 
-  std::vector<std::uint64_t> sums = std::vector<std::uint64_t>(most_buckets);  // A power of two of them.
+  std::vector<std::uint64_t> sums{};  // A power of two of them. If none is given, fold() chooses how many.
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
+  std::vector<RowHash> first_rows{};  // While there are no sums: a small table needs few.
 
   void add(RowHasher& row);
   // To as few buckets as suit what was added.

@@ -96,7 +96,6 @@ void digest_rows(Reader& source, const DigestQuery& query, const Path& spool_dir
                  const BlockSink& take) {
   compare::SourceHasher hasher(*query.rows.table, digest_values(query), query.form);
   Digest digest;
-  if (!query.listed) digest.tally = {};
   ByteBuffer block;
   Encoder out(block);
   read_rows(source, query.rows, spool_directory, [&](std::span<const RowChange> rows) {

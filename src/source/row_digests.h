@@ -24,7 +24,7 @@ void digest_rows(Reader& source, const DigestQuery& query, const Path& spool_dir
                  const BlockSink& take);
 
 struct Digest {
-  compare::Tally tally{.sums = {}};
+  compare::Tally tally;
   std::vector<compare::ListedRow> listed;  // One more than most_listed_rows at most.
 
   // `hashed` is what the target should have for that row of the source.

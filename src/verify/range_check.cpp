@@ -37,7 +37,6 @@ source::Digest digest_of_source(const RangeCheck& check, const source::DigestQue
   rows.table = table.shape->source;
   if (rows.keys) rows.keys->column = table.shape->columns[check.table.key.front()].origin.value();
   source::Digest digest;
-  if (!query.listed) digest.tally = {};
   RowShaper shaper;
   ComparedRows compared(check.table, check.scan.layout(), query.form.seed);
   source::read_rows(check.source, rows, check.spool_directory, [&](std::span<const RowChange> block) {

@@ -2,6 +2,7 @@
 
 #include "apply/applier.h"
 #include "base/cores.h"
+#include "base/heap.h"
 #include "base/log.h"
 #include "cli/apply_arguments.h"
 #include "cli/commands.h"
@@ -64,6 +65,7 @@ void require_all_in_step(const ApplyStatistics& done) {
 
 int replay(const ReplayArguments& arguments) {
   ApplyOptions options = arguments.apply.options(arguments.target.is_oracle());
+  keep_freed_memory();
   options.idle_save_interval = {};
   options.threads = usable_cores();
   if (arguments.connections < 1 || arguments.connections > LaneOptions::most_connections) {

@@ -22,7 +22,8 @@ KafkaOwned<rd_kafka_conf_t> client_configuration(const KafkaSettings& settings, 
                                                 {"socket.nagle.disable", "true"},
                                                 {"allow.auto.create.topics", "false"}};
   if (writes) {
-    const std::size_t queue_kb = std::max<std::size_t>(65536, settings.largest_message / 512);
+    // A short queue spreads the rendering of a group over the time that its sending takes.
+    const std::size_t queue_kb = std::max<std::size_t>(16384, settings.largest_message / 512);
     properties.insert({{"transactional.id", settings.transactional_id()},
                        {"transaction.timeout.ms", "900000"},  // The most that a broker allows by default.
                        {"partitioner", settings.partitioner()},

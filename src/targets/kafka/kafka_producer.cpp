@@ -122,7 +122,9 @@ void KafkaProducer::produce(const std::string& name, TopicKind kind, const Kafka
     const KafkaCode code = rd_kafka_last_error();
     const bool is_full = code == RD_KAFKA_RESP_ERR__QUEUE_FULL;
     handle_.deliveries().release(payload.block);
-    rd_kafka_poll(handle_.get(), is_full ? pause_ms : 0);
+    // With many partitions, the queue can be full of batches that are not. A flush ends their lingering.
+    if (is_full) rd_kafka_flush(handle_.get(), pause_ms);
+    rd_kafka_poll(handle_.get(), 0);
     require_deliveries();
     if (!is_full) fail("write to topic " + name, code);
     if (!began) began = real_clock().steady();

@@ -24,6 +24,9 @@ namespace {
 
 constexpr std::string_view rowid_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+// To count its memory, SQLite would take one lock for all sessions at each allocation.
+[[gnu::constructor]] void let_sessions_run_side_by_side() { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); }
+
 struct Session {
   sqlite3* database = nullptr;
   std::string login;  // "CONNECT " and the connection string, for a fault to match.

@@ -8,7 +8,8 @@ import statistics
 import subprocess
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from deployment import Deployment, LiveSource, wait_until
 from harness import Context
 from peer import FollowingPeer
 
-POLL_S = 0.0005
+POLL_S = 0.001
+SHORTEST_PAUSE_S = 0.006
 IDLE_S = 10
 Position = Callable[[], int]  # The newest commit SCN that a reader can see.
 
@@ -78,12 +80,28 @@ def watch(position: Position, seconds: int) -> list[tuple[int, float]]:
     return seen
 
 
-def median_and_p99_ms(commits: Path, seen: list[tuple[int, float]]) -> tuple[float, float]:
+def machine_pauses(seconds: int) -> list[tuple[float, float]]:
+    """When a process that only sleeps did not run. A host that rations its processors stops all of a guest's at once."""
+    pauses = []
+    began = last = time.time()
+    while last < began + seconds:
+        time.sleep(POLL_S)
+        now = time.time()
+        if now - last > SHORTEST_PAUSE_S:
+            pauses.append((last, now))
+        last = now
+    return pauses
+
+
+def median_and_p99_ms(commits: Path, seen: list[tuple[int, float]], pauses: Sequence[tuple[float, float]] = ()) -> tuple[float, float]:
+    """Of the commits that met none of the pauses on their way."""
     latencies = []
     for line in commits.read_text().splitlines():
         scn, microseconds = map(int, line.split())
         if microseconds / 1e6 > seen[0][1] and scn <= seen[-1][0]:
-            latencies.append(1000 * seen[bisect_left(seen, (scn, 0.0))][1] - microseconds / 1000)
+            committed, visible = microseconds / 1e6, seen[bisect_left(seen, (scn, 0.0))][1]
+            if not any(start < visible and committed < end for start, end in pauses):
+                latencies.append(1000 * (visible - committed))
     return statistics.median(latencies), statistics.quantiles(latencies, n=100)[-1]
 
 
@@ -112,12 +130,18 @@ def time_mirror(context: Context, options: argparse.Namespace) -> None:
         pair.server.start()
         pair.agent.start()
         wait_until(lambda: pair.mirror()["rows"]["total"] > 2 * options.rate)
-        seen = watch(position, options.seconds)
+        with ProcessPoolExecutor(1) as sleeper:
+            watching = sleeper.submit(machine_pauses, options.seconds)
+            seen = watch(position, options.seconds)
+            pauses = watching.result()
         idle = idle_percent(source, pair)
         source.finish()
     median, p99 = median_and_p99_ms(source.commits, seen)
     context.goal(f"latency to {options.target}: median under 4 ms", f"{median:.1f} ms", median < 4)
     context.goal(f"latency to {options.target}: p99 under 12 ms", f"{p99:.1f} ms", p99 < 12)
+    paused_percent = 100 * sum(end - start for start, end in pauses) / options.seconds
+    print(f"       a sleeping process was kept waiting {len(pauses)} times, for {paused_percent:.1f}% of the time; "
+          f"the other commits have a p99 of {median_and_p99_ms(source.commits, seen, pauses)[1]:.1f} ms")
     context.goal("an idle agent under 1% of a core", f"{idle:.2f}%", idle < 1)
 
 

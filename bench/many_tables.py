@@ -9,12 +9,14 @@ from pathlib import Path
 
 from databases import PostgresCluster, postgres
 from deployment import Deployment, generated, wait_until
-from first_load import await_indexes, poll_interval, start_paused, time_baseline
+from first_load import poll_interval, start_paused, time_baseline
 from harness import Context
 
 MOST_GROWTH = 1.25
 MOST_MB = 128
 TABLES_A_MIRROR = 20
+# The checks of lengths are the last that a new table gets.
+TABLES_WITH_LENGTHS = "SELECT count(DISTINCT conrelid) FROM pg_constraint WHERE contype = 'c' AND connamespace = to_regnamespace('bench')"
 POLLED_OF_A_MIRROR = ("history", "verify.status", "verify.history", "restore.window", "drill.status", "ddl.replacements")
 
 
@@ -59,7 +61,7 @@ def measure_apply(context: Context, cluster: PostgresCluster, tables: int, costs
     with Deployment(context, context.work / "pair", staged, target=cluster.create("ours")) as pair:
         start_paused(pair)
         pair.server.call("resume")
-        await_indexes(cluster, tables, 1)  # The simulator's dictionary file tells only keys.
+        wait_until(lambda: int(cluster.query("ours", TABLES_WITH_LENGTHS)) == tables, poll_interval(tables))
         pair.server.call("pause")
         for log in rest:
             (staged / "archive" / log.name).hardlink_to(log)

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 
 #include "base/error.h"
+#include "base/gathered_write.h"
 
 namespace redomirror {
 namespace {
@@ -46,6 +49,28 @@ class PosixFile final : public File {
       if (count < 0 && errno != EINTR) throw IoError(path_, "write it", errno);
       if (count > 0) done += static_cast<std::size_t>(count);
     }
+  }
+
+  // At most IOV_MAX parts.
+  void write_parts_at(std::uint64_t offset, std::span<const Bytes> parts) {
+    std::vector<iovec> list;
+    list.reserve(parts.size());
+    for (const Bytes part : parts) list.push_back({const_cast<std::uint8_t*>(part.data()), part.size()});
+    const ssize_t count =
+        ::pwritev(fd_, list.data(), static_cast<int>(list.size()), static_cast<off_t>(offset));
+    if (count < 0 && errno != EINTR) throw IoError(path_, "write it", errno);
+    auto written = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    for (const Bytes part : parts) {
+      const std::size_t done = std::min(written, part.size());
+      write_at(offset + done, part.subspan(done));
+      written -= done;
+      offset += part.size();
+    }
+  }
+
+  // It does not wait, so any failure of the disk is left for sync() to report.
+  void start_writeback(std::uint64_t begin, std::uint64_t end) const {
+    ::sync_file_range(fd_, static_cast<off_t>(begin), static_cast<off_t>(end - begin), SYNC_FILE_RANGE_WRITE);
   }
 
   void truncate(std::uint64_t size) override {
@@ -126,6 +151,34 @@ class PosixDisk final : public Disk {
 Disk& real_disk() {
   static PosixDisk disk;
   return disk;
+}
+
+void write_gathered(File& file, std::uint64_t offset, std::span<const Bytes> parts, ByteBuffer& scratch) {
+  auto* const real = dynamic_cast<PosixFile*>(&file);
+  const std::size_t most_at_once = real != nullptr ? std::size_t{1} << 20 : std::size_t{256} << 10;
+  while (!parts.empty()) {
+    std::size_t count = 1;
+    std::size_t size = parts.front().size();
+    for (; count < std::min<std::size_t>(parts.size(), IOV_MAX) && size + parts[count].size() <= most_at_once;
+         ++count)
+      size += parts[count].size();
+    if (count == 1) {
+      file.write_at(offset, parts.front());
+    } else if (real != nullptr) {
+      real->write_parts_at(offset, parts.first(count));
+    } else {
+      scratch.clear();
+      for (const Bytes part : parts.first(count)) scratch.append(part);
+      file.write_at(offset, scratch.bytes());
+    }
+    parts = parts.subspan(count);
+    // The last page is left out, since the next write goes on in it.
+    constexpr std::uint64_t page_size = 4096;
+    const std::uint64_t whole_pages_end = (offset + size) / page_size * page_size;
+    if (real != nullptr && !parts.empty() && whole_pages_end > offset)
+      real->start_writeback(offset, whole_pages_end);
+    offset += size;
+  }
 }
 
 ByteBuffer read_file(Disk& disk, const Path& path) {

@@ -28,7 +28,10 @@ Batch Batch::encode(const BatchContent& content, Compression compression) {
   write_fields(out, content.created, content.watermark);
   out.bytes(content.note);
 
-  std::string bytes(record_header_bytes, '\0');
+  std::string bytes;
+  if (compression == Compression::none)
+    bytes.reserve(record_header_bytes + preamble.size() + content.events.size());
+  bytes.resize(record_header_bytes);
   bytes.append(preamble.text());
   RecordHeader header;
   header.compression = compress(compression, content.events, bytes);

@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::chrono::milliseconds sync_retry_interval{250};
 
+// Half of what a journal queues. The writer then fills the other half while the disk takes this one.
+bool has_gathered_enough(const Journal& journal) {
+  constexpr std::uint64_t enough_bytes = std::uint64_t{4} << 20;
+  return journal.stats().unsynced_bytes >= enough_bytes;
+}
+
 }  // namespace
 
 Flusher::Flusher(Journal& journal, Duration gathering_time)
@@ -18,7 +24,7 @@ Flusher::Flusher(Journal& journal, Duration gathering_time)
       subscription_(journal.subscribe_to_appends([this] {
         {
           const std::lock_guard lock(mutex_);
-          if (std::exchange(due_, true)) return;
+          if (std::exchange(due_, true) && !(gathering_ && has_gathered_enough(journal_))) return;
         }
         wake_.notify_one();
       })),
@@ -54,7 +60,8 @@ void Flusher::run() {
   std::unique_lock lock(mutex_);
   for (bool last_round = false; !last_round;) {
     wake_.wait(lock, [&] { return due_ || stopping_; });
-    wake_.wait_for(lock, gathering_time_, [&] { return !gathering_ || stopping_; });
+    wake_.wait_for(lock, gathering_time_,
+                   [&] { return !gathering_ || stopping_ || has_gathered_enough(journal_); });
     due_ = false;
     last_round = stopping_;
     lock.unlock();

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "base/gathered_write.h"
 #include "journal/reader.h"
 
 namespace redomirror::journal {
@@ -17,26 +18,15 @@ constexpr std::uint64_t max_unsynced_bytes = std::uint64_t{8} << 20;
 constexpr std::uint64_t least_segment_bytes = std::uint64_t{64} << 10;
 constexpr std::uint64_t least_segments_in_quota = 8;
 
-// Small batches are joined, in pieces that stay in the processor's cache. Returns the size of all.
+// Returns the size of all.
 std::uint64_t write_batches(File& file, std::uint64_t offset, std::span<const Batch> batches,
-                            ByteBuffer& joined) {
-  constexpr std::size_t most_joined = std::size_t{256} << 10;
-  std::uint64_t written = 0;
-  while (!batches.empty()) {
-    std::size_t count = 1;
-    for (std::size_t size = batches.front().size();
-         count < batches.size() && size + batches[count].size() <= most_joined; ++count)
-      size += batches[count].size();
-    joined.clear();
-    if (count > 1) {
-      for (const Batch& batch : batches.first(count)) joined.append(batch.bytes());
-    }
-    const Bytes bytes = count > 1 ? joined.bytes() : batches.front().bytes();
-    file.write_at(offset + written, bytes);
-    written += bytes.size();
-    batches = batches.subspan(count);
-  }
-  return written;
+                            ByteBuffer& scratch) {
+  std::vector<Bytes> parts;
+  parts.reserve(batches.size());
+  std::uint64_t size = 0;
+  for (const Batch& batch : batches) size += parts.emplace_back(batch.bytes()).size();
+  write_gathered(file, offset, parts, scratch);
+  return size;
 }
 
 }  // namespace

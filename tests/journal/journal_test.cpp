@@ -327,6 +327,14 @@ TEST_F(JournalTest, AGatheringFlusherSyncsOnceTheBacklogEnds) {
   EXPECT_LE(journal->stats().syncs, 2U);  // The one that it starts with may have been under way.
 }
 
+TEST_F(JournalTest, AGatheringFlusherSyncsBeforeTheWriterRunsOutOfRoom) {
+  Journal large(disk, "large");
+  Flusher flusher(large, std::chrono::hours(1));
+  flusher.gather(true);
+  for (BatchNumber number = 1; number <= 9; ++number) large.append(sample_batch(number, 1 << 20));
+  EXPECT_TRUE(large.wait_until_durable(4, std::chrono::minutes(2)));
+}
+
 TEST_F(JournalTest, AGatheringFlusherSyncsThoughTheBacklogNeverEnds) {
   Flusher flusher(*journal);
   flusher.gather(true);

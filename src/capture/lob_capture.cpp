@@ -60,6 +60,14 @@ void fields(Codec& codec, T& binding) {
   codec(binding.id, binding.container_id, binding.xid);
 }
 
+template <class Told>
+void LobCapture::emit(TransactionHandle handle, PieceHeader header, const Told& event) {
+  body_.clear();
+  const EncodedLobEvent encoded = encode_lob_event(body_, event);
+  if (encoded.is_narrowed) header.flags |= PieceHeader::compressed;
+  state_.mirror.piece(handle, header, body_.bytes(), encoded.rest);
+}
+
 void LobCapture::marker(const Vector& vector) {
   if (!state_.catalog || !state_.wants(vector.container_id()) || vector.encrypted()) return;
   const std::optional<LobMarker> marker = decode_lob_marker(vector);
@@ -144,12 +152,6 @@ PieceHeader LobCapture::direct_header(std::uint32_t object) const {
   header.flags = PieceHeader::no_undo;
   header.operation = PieceOperation::lob;
   return header;
-}
-
-void LobCapture::emit(TransactionHandle handle, const PieceHeader& header, const LobEvent& event) {
-  body_.clear();
-  const Bytes page = encode_lob_event(body_, event);
-  state_.mirror.piece(handle, header, body_.bytes(), page);
 }
 
 // Null if the transaction's changes of that table are left out.

@@ -46,7 +46,8 @@ class LobCapture {
 
  private:
   void emit_direct(const Vector& vector, const CapturedObject& object);
-  void emit(TransactionHandle handle, const PieceHeader& header, const LobEvent& event);
+  template <class Told>
+  void emit(TransactionHandle handle, PieceHeader header, const Told& event);
   PieceHeader direct_header(std::uint32_t object) const;
   OpenSlot* slot_of(const Vector& vector, Xid xid, const CapturedObject& object);
   OpenSlot* slot_of(const Binding& binding);

@@ -10,7 +10,7 @@ namespace redomirror {
 namespace {
 
 // A run has the oldest version that can hold it, so that a server need not be upgraded before its agents.
-constexpr std::uint32_t event_format_version = 3;
+constexpr std::uint32_t event_format_version = 4;
 
 // A piece's first byte has the top bit set; any other event's is its kind.
 namespace piece_tag {
@@ -109,6 +109,7 @@ void EventWriter::event(EventKind kind, TransactionHandle handle, Bytes body) {
   out.choice(kind);
   out.number(handle);
   out.bytes(body);
+  if (kind == EventKind::tables) body_ = {};  // No other body comes near its size.
 }
 
 void EventWriter::begin(TransactionHandle handle, const BeginEvent& begin) {
@@ -178,7 +179,9 @@ void EventWriter::fault_piece(TransactionHandle handle, PieceHeader header, cons
 }
 
 void EventWriter::piece(TransactionHandle handle, const PieceHeader& header, Bytes body, Bytes rest_of_body) {
-  if (run_version_ == 0) open_run(1);
+  const bool is_narrowed_page =
+      header.operation == PieceOperation::lob && header.has(PieceHeader::compressed);
+  if (const std::uint32_t version = is_narrowed_page ? 4 : 1; run_version_ < version) open_run(version);
   out_->commit(put_header(out_->prepare(most_for_piece_header), handle, header));
   Encoder(*out_).number(body.size() + rest_of_body.size());
   out_->append(body);

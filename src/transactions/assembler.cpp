@@ -9,11 +9,19 @@
 namespace redomirror {
 namespace {
 
-constexpr std::uint32_t assembler_state_version = 3;
+constexpr std::uint32_t assembler_state_version = 4;
 // Larger transactions are spilled before a checkpoint, which would otherwise copy them again and again.
 constexpr std::size_t largest_in_checkpoint = std::size_t{64} << 10;
 // A growing buffer is copied as it grows, so a large transaction goes to disk before the limit forces it.
 constexpr std::size_t largest_in_memory = std::size_t{16} << 20;
+// The rest of it follows in smaller steps. It is on its way to disk anyway, and apply needs the room at its
+// commit.
+constexpr std::size_t largest_beside_spilled = std::size_t{4} << 20;
+
+bool is_too_large_for_memory(const PendingTransaction& transaction) {
+  return transaction.memory_use() >
+         (transaction.pieces.chunks().empty() ? largest_in_memory : largest_beside_spilled);
+}
 
 }  // namespace
 
@@ -157,7 +165,7 @@ class Assembler::Engine {
     }
     memory_use_ += owner.memory_use() + orphan.memory_use();
     close(orphan);
-    if (store_.enabled() && owner.memory_use() > largest_in_memory) spill(owner);
+    if (store_.enabled() && is_too_large_for_memory(owner)) spill(owner);
   }
 
   void add_fault(const Event& event) {
@@ -248,7 +256,7 @@ class Assembler::Engine {
     if (after == before) return;
     memory_use_ += after - before;
     if (!store_.enabled()) return;
-    if (after > largest_in_memory) spill(transaction);
+    if (is_too_large_for_memory(transaction)) spill(transaction);
     if (memory_use_ > options_.memory_limit) spill_largest();
   }
 

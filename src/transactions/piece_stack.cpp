@@ -100,6 +100,10 @@ bool StoredPieceReader::next(StoredPiece& piece) {
 void PieceStack::push(const PieceHeader& header, Bytes body) {
   namespace at = stored_piece;
   const auto size = static_cast<std::uint32_t>(body.size());
+  // A transaction of this size mostly holds LOBs, and would be copied many times as it grew step by step.
+  if (memory_.size() + at::overhead + size > memory_.capacity() && memory_.size() >= always_kept_buffer / 2 &&
+      memory_.size() < largest_kept_buffer)
+    memory_.prepare(std::min(3 * memory_.size(), largest_kept_buffer - memory_.size()));
   std::uint8_t* bytes = memory_.extend(at::overhead + size);
   store_little(bytes + at::scn, header.scn);
   store_little(bytes + at::object, header.object);

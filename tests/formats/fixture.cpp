@@ -51,7 +51,7 @@ class MidWorkMaker : private FixtureMaker {
     commit_some();
     source.ddl().add_column(orders_, sim::number("DISCOUNT").with_default(5));
     auto small = source.begin();
-    const sim::RowRef begun_early = small.insert(notes_, {"begun early", "a LOB"});
+    const sim::RowRef begun_early = small.insert(notes_, {"begun early", std::string(5000, 'e')});
     const sim::Savepoint savepoint = small.savepoint();
     small.insert(notes_, {"undone later", sim::null});
     auto large = source.begin();

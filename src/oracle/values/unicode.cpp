@@ -43,11 +43,23 @@ char32_t join_surrogates(char32_t lead, char32_t trail) {
   return 0x10000 + ((lead & 0x3FF) << 10 | (trail & 0x3FF));
 }
 
-// Narrows leading ASCII eight characters at a time; returns the number of bytes taken.
+// Narrows leading ASCII sixteen characters at a time, and then eight; returns the number of bytes taken.
 std::size_t narrow_ascii_utf16([[maybe_unused]] Bytes stored, [[maybe_unused]] char* out,
                                [[maybe_unused]] bool little_endian) {
   std::size_t at = 0;
 #ifdef __SSE2__
+  const __m128i not_ascii = _mm_set1_epi16(static_cast<std::int16_t>(little_endian ? 0xFF80 : 0x80FF));
+  const __m128i shift = _mm_cvtsi32_si128(little_endian ? 0 : 8);
+  for (; stored.size() - at >= 2 * sizeof(__m128i); at += 2 * sizeof(__m128i)) {
+    __m128i first;
+    __m128i second;
+    std::memcpy(&first, &stored[at], sizeof first);
+    std::memcpy(&second, &stored[at + sizeof first], sizeof second);
+    const __m128i others = _mm_and_si128(_mm_or_si128(first, second), not_ascii);
+    if (_mm_movemask_epi8(_mm_cmpeq_epi8(others, _mm_setzero_si128())) != 0xFFFF) break;
+    const __m128i narrow = _mm_packus_epi16(_mm_srl_epi16(first, shift), _mm_srl_epi16(second, shift));
+    std::memcpy(out + at / 2, &narrow, sizeof narrow);
+  }
   for (; stored.size() - at >= sizeof(__m128i); at += sizeof(__m128i)) {
     __m128i units;
     std::memcpy(&units, &stored[at], sizeof units);

@@ -66,13 +66,15 @@ void LobRows::add_event(Bytes body, const ByteSourcePtr& events, std::uint64_t o
   } else if (const auto* marker = std::get_if<LobMarker>(&event)) {
     take(*marker);
   } else {
-    const auto& change = std::get<LobBlockChange>(event);
+    const auto* narrowed = std::get_if<NarrowedPage>(&event);
+    const LobBlockChange& change = narrowed != nullptr ? narrowed->page : std::get<LobBlockChange>(event);
     Work& work = work_[change.id];
     if (work.header_map.empty()) {
       if (auto earlier = header_maps_.extract(change.id)) work.header_map = std::move(earlier.mapped());
     }
     work.place = place;
-    work.add(change, offset + static_cast<std::uint64_t>(change.data.data() - body.data()));
+    const std::uint64_t stored_at = offset + static_cast<std::uint64_t>(change.data.data() - body.data());
+    narrowed != nullptr ? work.add(*narrowed, stored_at) : work.add(change, stored_at);
   }
 }
 

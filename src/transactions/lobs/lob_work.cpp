@@ -33,13 +33,10 @@ void LobWork::add(const LobBlockChange& change, std::uint64_t data_stored_at) {
   const auto data_size = static_cast<std::uint16_t>(change.data.size());
   switch (change.kind) {
     case Kind::basic_page:
-    case Kind::secure_page:
-      page_size = change.kind == Kind::basic_page ? data_size : change.size;
-      writes.push_back({data_stored_at, change.block, change.position, data_size, data_size, change.kind});
-      return;
+    case Kind::secure_page: return add(NarrowedPage{change}, data_stored_at);
     case Kind::fill:
       writes.push_back({data_stored_at, change.block, change.position,
-                        static_cast<std::uint16_t>(change.size), data_size, change.kind});
+                        static_cast<std::uint16_t>(change.size), data_size, 0, false, change.kind});
       has_undoable_change = true;
       return;
     case Kind::map_blocks:
@@ -54,6 +51,14 @@ void LobWork::add(const LobBlockChange& change, std::uint64_t data_stored_at) {
   }
   unavailable =
       "its redo has a kind of block change (" + std::to_string(change.position) + ") that cannot be read";
+}
+
+void LobWork::add(const NarrowedPage& narrowed, std::uint64_t data_stored_at) {
+  const LobBlockChange& page = narrowed.page;
+  const auto size = static_cast<std::uint16_t>(page.data.size() + narrowed.units);
+  page_size = page.kind == LobBlockChange::Kind::basic_page ? size : page.size;
+  writes.push_back({data_stored_at, page.block, page.position, size, size, narrowed.units,
+                    narrowed.order == std::endian::little, page.kind});
 }
 
 void LobWork::add(const LobMarker& marker, std::uint64_t statement) {

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "oracle/lobs/block_change.h"
-#include "oracle/lobs/marker.h"
+#include "transactions/lobs/lob_event.h"
 #include "transactions/lobs/sparse_lob.h"
 
 namespace redomirror {
@@ -37,11 +36,14 @@ struct LobWork {
     std::uint32_t block = 0;
     std::uint32_t position = 0;  // As in LobBlockChange.
     std::uint16_t size = 0;
-    std::uint16_t data_size = 0;  // Less than `size` for a fill that repeats its data.
+    std::uint16_t data_size = 0;       // Less than `size` for a fill that repeats its data.
+    std::uint16_t narrowed_units = 0;  // As in NarrowedPage. The sizes count them in full.
+    bool little_endian = false;
     LobBlockChange::Kind kind{};
   };
 
   void add(const LobBlockChange& change, std::uint64_t data_stored_at);
+  void add(const NarrowedPage& narrowed, std::uint64_t data_stored_at);
   void add(const LobMarker& marker, std::uint64_t statement);
 
   bool has_marker(LobCause cause) const;

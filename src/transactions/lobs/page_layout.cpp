@@ -5,6 +5,8 @@
 #include <numeric>
 #include <span>
 
+#include "transactions/lobs/narrow_text.h"
+
 namespace redomirror {
 namespace {
 
@@ -46,12 +48,43 @@ bool is_live_basic_page(const Locator& locator, const LobWork& work, std::uint32
   return !mapped_block(locator, work, page.position, least) && index >= work.first_fresh_write;
 }
 
+// The bytes of writes, as they lie among a transaction's events.
+class LoggedBytes {
+ public:
+  explicit LoggedBytes(const ByteSourcePtr& events) : events_(events) {}
+
+  void place(const LobWork::Write& write, std::uint64_t begin, SparseLob& lob) {
+    const ByteRange range{begin, begin + write.size};
+    if (write.data_size < write.size) return lob.write(range, pattern_of(write), 0);
+    const std::uint64_t rest = begin + 2 * std::uint64_t{write.narrowed_units};
+    if (rest > begin) lob.write({begin, rest}, widened(write.little_endian), 2 * write.stored_at);
+    if (rest < range.end) lob.write({rest, range.end}, events_, write.stored_at + write.narrowed_units);
+  }
+
+ private:
+  ByteSourcePtr pattern_of(const LobWork::Write& write) const {
+    constexpr std::array<std::uint8_t, 1> zero{};
+    ByteBuffer scratch;
+    return repeated_bytes(write.data_size == 0 ? zero
+                                               : events_->read(write.stored_at, write.data_size, scratch));
+  }
+
+  const ByteSourcePtr& widened(bool little_endian) {
+    ByteSourcePtr& source = widened_[little_endian ? 1 : 0];
+    if (!source) source = widened_bytes(events_, little_endian ? std::endian::little : std::endian::big);
+    return source;
+  }
+
+  const ByteSourcePtr& events_;
+  std::array<ByteSourcePtr, 2> widened_;
+};
+
 class SecureLayout {
  public:
   SecureLayout(const Locator& locator, const LobWork& work, const ByteSourcePtr& events)
       : locator_(locator),
         work_(work),
-        events_(events),
+        logged_(events),
         length_(locator.stored_length),
         // With no page logged whole and no marker, only a value of one page can be placed.
         capacity_(work.page_size != 0 ? work.page_size : std::max<std::uint64_t>(length_, 1)) {}
@@ -122,7 +155,7 @@ class SecureLayout {
     std::uint64_t used = 0;
     for (auto index = has_image ? after_image - 1 : after_image; index != writes.end(); ++index) {
       const LobWork::Write& write = work_.writes[*index];
-      place(write);
+      logged_.place(write, offset_ + write.position, layout_.written);
       used = std::max<std::uint64_t>(used, std::uint64_t{write.position} + write.size);
     }
     if (has_image) {
@@ -134,24 +167,9 @@ class SecureLayout {
     offset_ += has_image ? used : capacity_;
   }
 
-  void place(const LobWork::Write& write) {
-    const ByteRange range{offset_ + write.position, offset_ + write.position + write.size};
-    if (write.data_size >= write.size) {
-      layout_.written.write(range, events_, write.stored_at);
-      return;
-    }
-    constexpr std::array<std::uint8_t, 1> zero{};
-    ByteBuffer scratch;
-    layout_.written.write(
-        range,
-        repeated_bytes(write.data_size == 0 ? zero
-                                            : events_->read(write.stored_at, write.data_size, scratch)),
-        0);
-  }
-
   const Locator& locator_;
   const LobWork& work_;
-  const ByteSourcePtr& events_;
+  LoggedBytes logged_;
   std::uint64_t length_;
   std::uint64_t capacity_;
   std::uint64_t offset_ = 0;
@@ -163,13 +181,13 @@ class SecureLayout {
 PageLayout lay_out_basicfile(const Locator& locator, const LobWork& work, const ByteSourcePtr& events,
                              std::uint64_t length, std::uint32_t chunk_pages) {
   PageLayout layout;
+  LoggedBytes logged(events);
   for (const std::uint32_t index : writes_sorted_by(work, &LobWork::Write::position)) {
     const LobWork::Write& page = work.writes[index];
     if (page.kind != LobBlockChange::Kind::basic_page ||
         !is_live_basic_page(locator, work, index, chunk_pages))
       continue;
-    const std::uint64_t begin = std::uint64_t{page.position} * page.size;
-    layout.written.write({begin, begin + page.size}, events, page.stored_at);
+    logged.place(page, std::uint64_t{page.position} * page.size, layout.written);
     ++layout.pages;
   }
   layout.written.cut(length);

@@ -38,7 +38,9 @@ std::vector<SparseLob::Piece>::const_iterator SparseLob::first_ending_after(std:
 }
 
 void SparseLob::keep(const ByteSourcePtr& source) {
-  if (sources_.empty() || (sources_.front() != source && sources_.back() != source))
+  // The pages of one write come from up to three sources in turn.
+  const auto recent = std::span(sources_).last(std::min<std::size_t>(sources_.size(), 3));
+  if (sources_.empty() || (sources_.front() != source && std::ranges::find(recent, source) == recent.end()))
     sources_.push_back(source);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/confidential.h"
 #include "oracle/values/floats.h"
+#include "oracle/values/hex.h"
 #include "oracle/values/interval.h"
 #include "tests/oracle/values/value_text.h"
 
@@ -186,6 +187,18 @@ TEST(OtherValueTest, RowidsBooleansAndRawHaveTheirUsualText) {
   EXPECT_EQ(value_text(ColumnType::raw, "0123456789ABCDEF00FF1A"), "0123456789abcdef00ff1a");
   EXPECT_THAT([] { value_text(ColumnType::boolean, "02"); }, refused_with("BOOLEAN"));
   EXPECT_THAT([] { value_text(ColumnType{121}, "02"); }, refused_with("type 121 is not supported"));
+}
+
+TEST(HexTest, BytesOfAnyLengthComeOutInOrder) {
+  std::string bytes;
+  std::string expected;
+  for (unsigned byte = 0; byte < 300; ++byte) {
+    std::string text(expected.size(), '?');
+    ASSERT_EQ(write_hex(text.data(), as_bytes(bytes)), text.data() + text.size());
+    ASSERT_EQ(text, expected);
+    bytes += static_cast<char>(byte * 7);
+    expected += {"0123456789abcdef"[byte * 7 / 16 % 16], "0123456789abcdef"[byte * 7 % 16]};
+  }
 }
 
 }  // namespace

@@ -153,6 +153,9 @@ ReadSchemas details_from_source(const Config& config, const SchemaNeeds& needs) 
 ReadSchemas details_from_file(const Config& config, const SchemaNeeds& needs, const std::stop_token& stop) {
   ReadSchemas read;
   if (!real_disk().exists(config.source.dictionary)) return read;
+  if (common(dictionary::load_dictionary_outline(config.source.dictionary).detailed_schemas, needs.undetailed)
+          .empty())
+    return read;
   Dictionary file = dictionary::load_dictionary(config.source.dictionary);
   file.schemas = common(file.detailed_schemas, needs.undetailed);
   if (!file.schemas.empty()) take_from_file(read, std::move(file), config, needs, stop);
@@ -163,6 +166,10 @@ void read_from_file(ReadSchemas& read, const Config& config, const SchemaNeeds& 
                     const std::stop_token& stop) {
   Dictionary file;
   try {
+    // Mostly it has nothing to add, and its rows would take as much memory as the catalog's.
+    if (schemas_to_add(config, needs, dictionary::load_dictionary_outline(config.source.dictionary).schemas)
+            .empty())
+      return;
     file = dictionary::load_dictionary(config.source.dictionary);
   } catch (const Error&) {
     // It was needed only for the first start.

@@ -8,6 +8,7 @@
 #include "agent/look_back.h"
 #include "agent/source_access.h"
 #include "base/backoff.h"
+#include "base/heap.h"
 #include "journal/checkpoint_file.h"
 
 namespace redomirror::agent {
@@ -98,6 +99,7 @@ void CaptureThread::open_core() {
   if (!config_.source.url.empty())
     parts.fetch_source = source::oracle_fetch_source([this] { return source_address(config_.source); });
   core_ = std::make_unique<Core>(config_, parts);
+  release_freed_memory();
   counted_ = core_->counters();
   const std::lock_guard lock(mutex_);
   follower_ = follower;

@@ -20,6 +20,10 @@ constexpr std::uint64_t most_redo_between_checkpoints = std::uint64_t{512} << 20
 constexpr std::uint64_t most_redo_unsaved_when_idle = std::uint64_t{64} << 20U;
 // Row changes of other pluggable databases, with none of ours, before the dictionary is doubted.
 constexpr std::uint64_t most_changes_of_others_unremarked = 1000;
+// The events that describe thousands of tables are larger than any that follow.
+constexpr std::size_t largest_kept_events = std::size_t{4} << 20U;
+// How long the disk's free space is taken as known.
+constexpr Duration free_space_interval = std::chrono::milliseconds(20);
 // How often the position is passed on while no mirrored table changes.
 constexpr Duration heartbeat_interval = std::chrono::milliseconds(500);
 
@@ -133,7 +137,7 @@ void Core::resume() {
   // Until a position is saved, only the first dictionary tells the threads.
   if (const Path first = first_dictionary(parts_.disk, config_);
       checkpoint_.position.empty() && real_disk().exists(first))
-    options.first_threads = cluster_threads(dictionary::load_dictionary(first));
+    options.first_threads = cluster_threads(dictionary::load_dictionary_outline(first));
   options.start_scn = checkpoint_.read_from_scn;
   options.position = checkpoint_.position;
   source_ = parts_.open_source(options);
@@ -247,6 +251,7 @@ void Core::store_events(const Watermark& watermark) {
   if (events_.size() > journal::max_events_bytes) return save_checkpoint();
   append(events_.bytes(), watermark);
   events_.clear();
+  if (events_.capacity() > largest_kept_events) events_ = {};
 }
 
 void Core::send_heartbeat() {
@@ -312,15 +317,20 @@ void Core::append(Bytes events, Watermark watermark, bool continues) {
 }
 
 // Once what waits for the server takes a quarter of the room, each byte saved lets an outage last longer.
-bool Core::is_short_of_room(const journal::JournalStats& journal) const {
+bool Core::is_short_of_room(const journal::JournalStats& journal) {
   constexpr std::uint64_t not_worth_asking = std::uint64_t{1} << 20U;
   const std::uint64_t kept = journal.appended + 1 - journal.first;
   if (kept == 0) return false;
   const journal::BatchNumber acknowledged = parts_.acknowledged ? parts_.acknowledged() : 0;
   const std::uint64_t unsent = std::min(kept, journal.appended - std::min(journal.appended, acknowledged));
   const std::uint64_t waiting = (journal.bytes + journal.unsynced_bytes) / kept * unsent;
-  return waiting > config_.journal.quota / 4 ||
-         (waiting > not_worth_asking && waiting > parts_.disk.free_bytes(config_.state_dir) / 3);
+  if (waiting > config_.journal.quota / 4) return true;
+  if (waiting <= not_worth_asking) return false;
+  if (const SteadyTime now = parts_.clock.steady(); now >= free_bytes_until_) {
+    free_bytes_ = parts_.disk.free_bytes(config_.state_dir);
+    free_bytes_until_ = now + free_space_interval;
+  }
+  return waiting > free_bytes_ / 3;
 }
 
 std::vector<monitor::FetchedTable> Core::fetched_tables() const {

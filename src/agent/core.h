@@ -86,7 +86,7 @@ class Core {
   void keep_withheld();
   void store_pending_events();
   void append(Bytes events, Watermark watermark, bool continues = false);
-  bool is_short_of_room(const journal::JournalStats& journal) const;
+  bool is_short_of_room(const journal::JournalStats& journal);
 
   const Config& config_;
   Parts parts_;
@@ -104,6 +104,8 @@ class Core {
   bool filter_adopted_ = false;
   Watermark stored_;  // Of the journal's last batch.
   SteadyTime stored_at_{};
+  std::uint64_t free_bytes_ = 0;
+  SteadyTime free_bytes_until_{};
 };
 
 // In the state folder, if the agent has exported one because the configured dictionary had become too old.

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "control/state_file.h"
 #include "journal/compression.h"
+#include "oracle/dictionary/live_catalog.h"
 
 namespace redomirror::agent {
 namespace {
@@ -14,6 +15,18 @@ constexpr std::uint32_t compared_version = 1;
 template <class T>
 bool known_to_differ(const T& one, const T& other) {
   return one != T() && other != T() && one != other;
+}
+
+// The file may be tens of megabytes long.
+std::uint64_t checksum_of_pieces(const File& file) {
+  constexpr std::size_t piece_size = std::size_t{256} << 10;
+  ByteBuffer piece;
+  ByteBuffer checksums;
+  for (std::uint64_t offset = 0, end = file.size(); offset < end; offset += piece_size) {
+    const std::size_t size = file.read_at(offset, {piece.prepare(piece_size), piece_size});
+    Encoder(checksums).number(journal::checksum({piece.data(), size}));
+  }
+  return journal::checksum(checksums.bytes());
 }
 
 }  // namespace
@@ -29,14 +42,14 @@ void refuse_other_database(const Config& config, const DatabaseInfo& captured) {
   Disk& disk = real_disk();
   if (!disk.exists(config.source.dictionary)) return;
   const Path compared = config.state_dir / "dictionary-checksum";
-  const std::uint64_t checksum = journal::checksum(read_file(disk, config.source.dictionary).bytes());
+  const std::uint64_t checksum = checksum_of_pieces(*disk.open(config.source.dictionary, OpenMode::read));
   if (control::state_in<std::uint64_t>(
           journal::read_checkpoint_if_intact(disk, compared, compared_version)) == checksum)
     return;
 
   DatabaseInfo configured;
   try {
-    configured = Catalog::load(config.source.dictionary, config.filter)->database();
+    configured = dictionary::describe_database(dictionary::load_dictionary_outline(config.source.dictionary));
   } catch (const Error& error) {
     return log_warning(
         fmt::format("{}: {}; capture goes on with the one that it saved", error.where(), error.problem()));

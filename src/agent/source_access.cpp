@@ -100,7 +100,7 @@ std::vector<std::string> source_schemas(const Config& config) {
   if (!config.source.schemas.empty() || !config.filter.include.empty() ||
       !real_disk().exists(config.source.dictionary))
     return config.source.schemas;
-  const std::set<std::string> listed = dictionary::load_dictionary(config.source.dictionary).schemas;
+  const std::set<std::string> listed = dictionary::load_dictionary_outline(config.source.dictionary).schemas;
   return {listed.begin(), listed.end()};
 }
 

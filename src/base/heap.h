@@ -5,10 +5,15 @@
 namespace redomirror {
 
 // For a process that takes and frees megabytes many times a second. By default glibc hands them back to the
-// kernel, and each page then costs a fault and its zeroing again.
-inline void keep_freed_memory() {
+// kernel, and each page then costs a fault and its zeroing again. Each thread may then keep up to
+// `megabytes`.
+inline void keep_freed_memory(int megabytes) {
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, megabytes << 20);
 }
+
+// After work that took tens of megabytes once. Each thread allocates from an arena of its own, so what one
+// has freed would otherwise stay beside what the next takes.
+inline void release_freed_memory() { ::malloc_trim(0); }
 
 }  // namespace redomirror

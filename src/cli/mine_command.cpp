@@ -115,7 +115,7 @@ int mine(const MineArguments& arguments) {
   options.include_incomplete = arguments.uncommitted;
   options.fold_lobs = !arguments.lob_steps;
   options.output = ProgressBar::Output::meanwhile;
-  keep_freed_memory();
+  keep_freed_memory(32);
   constexpr int pipe_size = 1 << 20;
   ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, pipe_size);  // Fails harmlessly on anything but a pipe.
   try {

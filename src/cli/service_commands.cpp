@@ -38,7 +38,7 @@ void add_service_command(Command command, Config (*read_config)(const config::Se
 void add_service_commands(Command& program) {
   add_service_command(program.subcommand("agent", "Read redo on the database host and send it to the server"),
                       agent::read_config, [](const config::Section& file) {
-                        keep_freed_memory();
+                        keep_freed_memory(10);  // A little more than its journal queues.
                         return std::make_unique<agent::Agent>(agent::read_config(file));
                       });
   add_service_command(

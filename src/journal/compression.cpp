@@ -13,6 +13,7 @@ namespace redomirror::journal {
 namespace {
 
 constexpr int zstd_level = 1;
+constexpr std::size_t largest_kept_scratch = std::size_t{3} << 20;  // The first batch describes every table.
 
 // Returns 0 if the result does not fit.
 std::size_t compress_into(Compression method, Bytes plain, MutableBytes room) {
@@ -38,10 +39,10 @@ Compression compress(Compression wanted, Bytes plain, std::string& out) {
     scratch.clear();
     scratch.resize(std::max<std::size_t>(ZSTD_compressBound(plain.size()), LZ4_COMPRESSBOUND(plain.size())));
     scratch.resize(compress_into(wanted, plain, {scratch.data(), scratch.size()}));
-    if (!scratch.empty() && scratch.size() < plain.size()) {
-      out.append(scratch.text());
-      return wanted;
-    }
+    const bool saves = !scratch.empty() && scratch.size() < plain.size();
+    if (saves) out.append(scratch.text());
+    if (scratch.capacity() > largest_kept_scratch) scratch = {};
+    if (saves) return wanted;
   }
   out.append(as_text(plain));
   return Compression::none;

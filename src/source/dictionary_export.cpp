@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <fstream>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "base/log.h"
 #include "oracle/dictionary/dictionary.h"
@@ -280,9 +281,17 @@ Dictionary query_dictionary(Session& session, const std::vector<std::string>& sc
 
 void export_dictionary(Session& session, const std::vector<std::string>& schemas, std::optional<Scn> scn,
                        const Path& file) {
-  std::ostringstream text;
-  write_dictionary(query_dictionary(session, schemas, scn), text);
-  replace_file_durably(real_disk(), file, as_bytes(text.view()));
+  const Dictionary dictionary = query_dictionary(session, schemas, scn);
+  // As replace_file_durably(), but the text of thousands of tables is never held whole.
+  const Path draft = file.string() + ".new";
+  const std::unique_ptr<File> written = real_disk().open(draft, OpenMode::replace);
+  std::ofstream text(draft, std::ios::binary);
+  write_dictionary(dictionary, text);
+  text.close();
+  if (!text) throw IoError(draft, "write it", errno);
+  written->sync();
+  real_disk().rename(draft, file);
+  real_disk().sync_directory(file.parent_path());
 }
 
 }  // namespace redomirror::source

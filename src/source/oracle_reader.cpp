@@ -7,6 +7,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "base/heap.h"
 #include "oracle/dictionary/filter.h"
 #include "oracle/values/masks.h"
 #include "source/dictionary_export.h"
@@ -45,15 +46,17 @@ class OracleReader final : public Reader {
   Scn current_scn() override { return Session(settings_.address).current_scn(); }
 
   Description describe(Scn scn) override {
-    Session session(settings_.address);
-    const std::vector<std::string> schemas = readable_schemas(session);
+    std::optional<Session> session(std::in_place, settings_.address);
+    const std::vector<std::string> schemas = readable_schemas(*session);
     const std::lock_guard lock(describing_);
     const Path file = settings_.work_directory / "described";
     real_disk().create_directories(settings_.work_directory);
     std::ofstream text(file, std::ios::binary);
-    write_dictionary(query_dictionary(session, schemas, scn), text);
+    write_dictionary(query_dictionary(*session, schemas, scn), text);
+    session.reset();
     text.close();
     if (!text) throw IoError(file, "write it", errno);
+    release_freed_memory();
     FilterRules present = rules();
     present.fetches = true;
     const dictionary::Withheld earlier = withheld();

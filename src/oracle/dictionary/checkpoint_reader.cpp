@@ -25,7 +25,7 @@ bool minus_one_is_null(std::string_view key) {
 
 class CheckpointParser final : public nlohmann::json_sax<nlohmann::json> {
  public:
-  explicit CheckpointParser(std::filesystem::path file) : file_(std::move(file)) {}
+  CheckpointParser(std::filesystem::path file, SysRows rows) : file_(std::move(file)), rows_(rows) {}
 
   Dictionary parse(std::istream& input) {
     nlohmann::json::sax_parse(input, this);
@@ -160,15 +160,17 @@ class CheckpointParser final : public nlohmann::json_sax<nlohmann::json> {
       const bool optional = key.empty() || (table_->id == SysTable::tab && index == sys_tab::ts);
       if (!optional && !was_given(index)) refuse_row(fmt::format("\"{}\" is missing", key));
     }
+    if (rows_ == SysRows::let_go) return;
     // A checkpoint does not say, and nearly all constraints are.
     if (table_->id == SysTable::cdef) cells_[sys_cdef::enabled] = integer_cell(1);
-    const SysRow row(*address_, cells_);
+    SysRow row(*address_, cells_);
     const SysRow* earlier = dictionary_.rows.at(table_->id, *address_);
     if (earlier != nullptr && *earlier != row) refuse_row("another row has the same \"row-id\"");
-    dictionary_.rows.put(table_->id, row);
+    dictionary_.rows.put(table_->id, std::move(row));
   }
 
   std::filesystem::path file_;
+  SysRows rows_;
   Dictionary dictionary_;
   std::optional<std::uint64_t> schema_scn_elsewhere_;
   std::array<bool, sys_table_count> seen_{};
@@ -183,7 +185,7 @@ class CheckpointParser final : public nlohmann::json_sax<nlohmann::json> {
 };
 
 // Checkpoints are named <database>-chkpt-<scn>.json.
-SysStore read_referenced_rows(const std::filesystem::path& file, std::uint64_t scn) {
+SysStore read_referenced_rows(const std::filesystem::path& file, std::uint64_t scn, SysRows rows) {
   const std::string name = file.filename().string();
   const std::filesystem::path other =
       file.parent_path() / fmt::format("{}-chkpt-{}.json", name.substr(0, name.rfind("-chkpt-")), scn);
@@ -191,7 +193,7 @@ SysStore read_referenced_rows(const std::filesystem::path& file, std::uint64_t s
   if (!input)
     refuse_dictionary(file, fmt::format("its schema is in the checkpoint of SCN {}; put that beside it as {}",
                                         scn, other.string()));
-  CheckpointParser parser(other);
+  CheckpointParser parser(other, rows);
   Dictionary referenced = parser.parse(input);
   if (parser.schema_scn_elsewhere())
     refuse_dictionary(other, "it should hold a schema, but refers to another checkpoint");
@@ -200,10 +202,11 @@ SysStore read_referenced_rows(const std::filesystem::path& file, std::uint64_t s
 
 }  // namespace
 
-Dictionary read_checkpoint(std::istream& input, const std::filesystem::path& file) {
-  CheckpointParser parser(file);
+Dictionary read_checkpoint(std::istream& input, const std::filesystem::path& file, SysRows rows) {
+  CheckpointParser parser(file, rows);
   Dictionary dictionary = parser.parse(input);
-  if (const auto scn = parser.schema_scn_elsewhere()) dictionary.rows = read_referenced_rows(file, *scn);
+  if (const auto scn = parser.schema_scn_elsewhere())
+    dictionary.rows = read_referenced_rows(file, *scn, rows);
   if (dictionary.database.container_id == 0) dictionary.database.dbid = dictionary.database.container_dbid;
   return dictionary;
 }

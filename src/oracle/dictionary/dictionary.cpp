@@ -18,7 +18,7 @@ constexpr int utf16_little_mark_first = 0xFF;
 constexpr int utf16_big_mark_first = 0xFE;
 constexpr int gzip_first = 0x1F;
 
-Dictionary read_either_format(std::istream& input, const std::filesystem::path& file) {
+Dictionary read_either_format(std::istream& input, const std::filesystem::path& file, SysRows rows) {
   if (input.peek() == utf8_mark_first) input.ignore(3);
   if (input.peek() == gzip_first) refuse_dictionary(file, "the file is compressed; unpack it first");
   if (input.peek() == utf16_little_mark_first || input.peek() == utf16_big_mark_first) {
@@ -30,7 +30,20 @@ Dictionary read_either_format(std::istream& input, const std::filesystem::path& 
   if (input.peek() == std::istream::traits_type::eof()) refuse_dictionary(file, "the file is empty");
   const bool is_json = input.peek() == '{';
   if (start != std::istream::pos_type(-1)) input.seekg(start);
-  return is_json ? read_checkpoint(input, file) : read_text_dictionary(input, file);
+  Dictionary dictionary =
+      is_json ? read_checkpoint(input, file, rows) : read_text_dictionary(input, file, rows);
+  if (dictionary.database.scn == 0) refuse_dictionary(file, "it does not give its SCN");
+  if (dictionary.database.character_set.empty())
+    refuse_dictionary(file, "it does not give the database character set");
+  return dictionary;
+}
+
+std::ifstream open_dictionary(const std::filesystem::path& file) {
+  std::error_code unknown;
+  if (std::filesystem::is_directory(file, unknown)) refuse_dictionary(file, "this is a folder, not a file");
+  std::ifstream input(file, std::ios::binary);
+  if (!input) refuse_dictionary(file, "cannot open it: " + std::generic_category().message(errno));
+  return input;
 }
 
 void require_whole_schemas(const Dictionary& dictionary, const std::filesystem::path& file) {
@@ -84,20 +97,19 @@ std::string excerpt(std::string_view found) {
 }
 
 Dictionary read_dictionary(std::istream& input, const std::filesystem::path& file) {
-  Dictionary dictionary = read_either_format(input, file);
-  if (dictionary.database.scn == 0) refuse_dictionary(file, "it does not give its SCN");
-  if (dictionary.database.character_set.empty())
-    refuse_dictionary(file, "it does not give the database character set");
+  Dictionary dictionary = read_either_format(input, file, SysRows::kept);
   require_whole_schemas(dictionary, file);
   return dictionary;
 }
 
 Dictionary load_dictionary(const std::filesystem::path& file) {
-  std::error_code unknown;
-  if (std::filesystem::is_directory(file, unknown)) refuse_dictionary(file, "this is a folder, not a file");
-  std::ifstream input(file, std::ios::binary);
-  if (!input) refuse_dictionary(file, "cannot open it: " + std::generic_category().message(errno));
+  std::ifstream input = open_dictionary(file);
   return read_dictionary(input, file);
+}
+
+Dictionary load_dictionary_outline(const std::filesystem::path& file) {
+  std::ifstream input = open_dictionary(file);
+  return read_either_format(input, file, SysRows::let_go);
 }
 
 }  // namespace redomirror::dictionary

@@ -73,6 +73,8 @@ struct Dictionary {
 
 // Reads our own format or an OpenLogReplicator checkpoint, told apart by their content.
 Dictionary load_dictionary(const std::filesystem::path& file);
+// All but the rows, which are checked for their form and let go.
+Dictionary load_dictionary_outline(const std::filesystem::path& file);
 // `file` names the input in errors, and is where a checkpoint's `schema-ref-scn` is looked for.
 Dictionary read_dictionary(std::istream& input, const std::filesystem::path& file);
 

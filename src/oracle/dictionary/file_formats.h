@@ -16,8 +16,10 @@ namespace redomirror::dictionary {
 inline constexpr std::size_t longest_dictionary_text = 32767;
 inline constexpr std::size_t longest_dictionary_line = 2 * longest_dictionary_text + 4096;
 
-Dictionary read_checkpoint(std::istream& input, const std::filesystem::path& file);
-Dictionary read_text_dictionary(std::istream& input, const std::filesystem::path& file);
+enum class SysRows : std::uint8_t { kept, let_go };
+
+Dictionary read_checkpoint(std::istream& input, const std::filesystem::path& file, SysRows rows);
+Dictionary read_text_dictionary(std::istream& input, const std::filesystem::path& file, SysRows rows);
 
 [[noreturn]] void refuse_dictionary(const std::filesystem::path& file, std::string_view problem);
 

@@ -29,26 +29,6 @@ const Charset& charset_named(const std::string& name) {
   return *charset;
 }
 
-DatabaseInfo describe_database(const Dictionary& dictionary) {
-  const DatabaseFacts& facts = dictionary.database;
-  DatabaseInfo database;
-  database.name = facts.name;
-  database.dbid = static_cast<std::uint32_t>(facts.dbid);
-  database.resetlogs_id = static_cast<std::uint32_t>(facts.resetlogs_id);
-  database.activation_id = static_cast<std::uint32_t>(facts.activation_id);
-  database.container_id = static_cast<std::uint16_t>(facts.container_id);
-  database.container_name = facts.container_name;
-  database.character_set = static_cast<std::uint16_t>(charset_named(facts.character_set).id());
-  if (const Charset* national = Charset::find(facts.national_character_set)) {
-    database.national_character_set = static_cast<std::uint16_t>(national->id());
-  }
-  database.time_zone = facts.time_zone;
-  database.zone_regions = dictionary.time_zone_regions;
-  database.dictionary_scn = facts.scn;
-  database.oldest_open_scn = facts.start_scn;
-  return database;
-}
-
 TablePtr with_masks(const TableDef& plain, const Filter& filter, const std::string& key) {
   auto table = std::make_shared<TableDef>(plain);
   std::vector<bool> lost;
@@ -100,6 +80,26 @@ void add_table_warnings(const SysStore& store, const TableDef& table, std::vecto
 }
 
 }  // namespace
+
+DatabaseInfo describe_database(const Dictionary& dictionary) {
+  const DatabaseFacts& facts = dictionary.database;
+  DatabaseInfo database;
+  database.name = facts.name;
+  database.dbid = static_cast<std::uint32_t>(facts.dbid);
+  database.resetlogs_id = static_cast<std::uint32_t>(facts.resetlogs_id);
+  database.activation_id = static_cast<std::uint32_t>(facts.activation_id);
+  database.container_id = static_cast<std::uint16_t>(facts.container_id);
+  database.container_name = facts.container_name;
+  database.character_set = static_cast<std::uint16_t>(charset_named(facts.character_set).id());
+  if (const Charset* national = Charset::find(facts.national_character_set)) {
+    database.national_character_set = static_cast<std::uint16_t>(national->id());
+  }
+  database.time_zone = facts.time_zone;
+  database.zone_regions = dictionary.time_zone_regions;
+  database.dictionary_scn = facts.scn;
+  database.oldest_open_scn = facts.start_scn;
+  return database;
+}
 
 LiveCatalog::LiveCatalog(Dictionary dictionary, FilterRules rules, DdlMemory memory)
     : dictionary_(std::move(dictionary)),

@@ -22,6 +22,9 @@ namespace redomirror::dictionary {
 // USER$ holds roles too.
 inline bool is_user(const SysRow& row) { return row.integer(sys_user::type) == 1; }
 
+// Without its sequences. Throws if the character set cannot be decoded.
+DatabaseInfo describe_database(const Dictionary& dictionary);
+
 // What the statements so far have left to be remembered.
 struct DdlMemory {
   std::uint64_t revision = 1;

@@ -1,12 +1,16 @@
 #include "oracle/dictionary/sys_row.h"
 
+#include <algorithm>
+#include <new>
+#include <span>
+
 namespace redomirror::dictionary {
 namespace {
 
 constexpr unsigned more_length_follows = 0x80;
 constexpr unsigned length_bits = 7;
 
-std::string_view take_cell(std::string_view& packed) {
+[[gnu::always_inline]] inline std::string_view take_cell(std::string_view& packed) {
   std::size_t length = 0;
   for (unsigned shift = 0; !packed.empty(); shift += length_bits) {
     const auto group = static_cast<unsigned char>(packed.front());
@@ -51,26 +55,44 @@ std::optional<std::string> parse_integer_cell(std::string_view digits) {
 }
 
 SysRow::SysRow(SysRowAddress address, const SysCells& cells) : address_(address) {
-  for (const std::string& cell : cells) {
-    std::size_t length = cell.size();
-    for (; length >= more_length_follows; length >>= length_bits) {
-      packed_.push_back(static_cast<char>(length | more_length_follows));
-    }
-    packed_.push_back(static_cast<char>(length));
-    packed_ += cell;
+  std::span<const std::string> kept = cells;
+  while (!kept.empty() && kept.back().empty()) kept = kept.first(kept.size() - 1);
+  std::size_t size = 0;
+  for (const std::string& cell : kept) {
+    size += 1 + cell.size();
+    for (std::size_t length = cell.size(); length >= more_length_follows; length >>= length_bits) ++size;
   }
-  packed_.shrink_to_fit();
+  if (size > UINT32_MAX) throw std::bad_alloc();
+  packed_ = std::make_unique_for_overwrite<char[]>(size);
+  size_ = static_cast<std::uint32_t>(size);
+  char* at = packed_.get();
+  for (const std::string& cell : kept) {
+    std::size_t length = cell.size();
+    for (; length >= more_length_follows; length >>= length_bits)
+      *at++ = static_cast<char>(length | more_length_follows);
+    *at++ = static_cast<char>(length);
+    at = std::ranges::copy(cell, at).out;
+  }
+  key_ = id(0);
+}
+
+SysRow::SysRow(const SysRow& other)
+    : address_(other.address_),
+      packed_(std::make_unique_for_overwrite<char[]>(other.size_)),
+      size_(other.size_),
+      key_(other.key_) {
+  std::ranges::copy(other.packed(), packed_.get());
 }
 
 std::string_view SysRow::cell(std::size_t column) const {
-  std::string_view rest = packed_;
+  std::string_view rest = packed();
   for (std::size_t skipped = 0; skipped < column; ++skipped) take_cell(rest);
   return take_cell(rest);
 }
 
 SysCells SysRow::cells(std::size_t count) const {
   SysCells cells(count);
-  std::string_view rest = packed_;
+  std::string_view rest = packed();
   for (std::string& cell : cells) cell = take_cell(rest);
   return cells;
 }

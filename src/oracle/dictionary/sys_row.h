@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,11 @@ std::optional<std::string> parse_integer_cell(std::string_view digits);
 class SysRow {
  public:
   SysRow(SysRowAddress address, const SysCells& cells);
+  SysRow(const SysRow& other);
+  SysRow(SysRow&&) noexcept = default;
+  SysRow& operator=(const SysRow& other) { return *this = SysRow(other); }
+  SysRow& operator=(SysRow&&) noexcept = default;
+  ~SysRow() = default;
 
   SysRowAddress address() const { return address_; }
   std::string_view cell(std::size_t column) const;
@@ -47,13 +53,20 @@ class SysRow {
   }
   std::string text(std::size_t column) const { return std::string(cell(column)); }
   // The number of the thing that this row describes or is a part of.
-  std::uint32_t key() const { return id(0); }
+  std::uint32_t key() const { return key_; }
 
-  bool operator==(const SysRow&) const = default;
+  bool operator==(const SysRow& other) const {
+    return address_ == other.address_ && packed() == other.packed();
+  }
 
  private:
+  std::string_view packed() const { return {packed_.get(), size_}; }
+
   SysRowAddress address_;
-  std::string packed_;  // Per column: its length in groups of seven bits, then its bytes.
+  // Per column up to the last that is not NULL: its length in groups of seven bits, then its bytes.
+  std::unique_ptr<char[]> packed_;
+  std::uint32_t size_ = 0;
+  std::uint32_t key_ = 0;
 };
 
 }  // namespace redomirror::dictionary

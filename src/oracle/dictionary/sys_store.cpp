@@ -5,6 +5,11 @@
 #include <utility>
 
 namespace redomirror::dictionary {
+namespace {
+
+std::uint32_t neighbourhood_of(std::uint32_t key) { return key / 32; }
+
+}  // namespace
 
 void SysStore::put(SysTable table, SysRow row) {
   erase(table, row.address());
@@ -12,7 +17,9 @@ void SysStore::put(SysTable table, SysRow row) {
   Table& stored = of(table);
   const std::uint32_t key = row.key();
   stored.key_at.emplace(row.address(), key);
-  stored.rows_of[key].push_back(std::move(row));
+  std::vector<SysRow>& near = stored.rows_near[neighbourhood_of(key)];
+  if (near.size() == near.capacity()) near.reserve(near.size() + near.size() / 4 + 1);
+  near.insert(std::ranges::upper_bound(near, key, {}, &SysRow::key), std::move(row));
   ++stored.revision;
 }
 
@@ -20,11 +27,12 @@ void SysStore::erase(SysTable table, SysRowAddress address) {
   Table& stored = of(table);
   const auto key = stored.key_at.find(address);
   if (key == stored.key_at.end()) return;
-  const auto group = stored.rows_of.find(key->second);
-  const auto row = std::ranges::find(group->second, address, &SysRow::address);
+  const auto near = stored.rows_near.find(neighbourhood_of(key->second));
+  const auto row = std::ranges::find(std::ranges::lower_bound(near->second, key->second, {}, &SysRow::key),
+                                     near->second.end(), address, &SysRow::address);
   if (table == SysTable::obj) unindex_object(*row);
-  group->second.erase(row);
-  if (group->second.empty()) stored.rows_of.erase(group);
+  near->second.erase(row);
+  if (near->second.empty()) stored.rows_near.erase(near);
   stored.key_at.erase(key);
   ++stored.revision;
 }
@@ -63,9 +71,10 @@ const SysRow* SysStore::at(SysTable table, SysRowAddress address) const {
 }
 
 std::span<const SysRow> SysStore::rows(SysTable table, std::uint32_t key) const {
-  const auto group = of(table).rows_of.find(key);
-  if (group == of(table).rows_of.end()) return {};
-  return group->second;
+  const auto near = of(table).rows_near.find(neighbourhood_of(key));
+  if (near == of(table).rows_near.end()) return {};
+  return {std::ranges::lower_bound(near->second, key, {}, &SysRow::key),
+          std::ranges::upper_bound(near->second, key, {}, &SysRow::key)};
 }
 
 const SysRow* SysStore::first(SysTable table, std::uint32_t key) const {
@@ -94,8 +103,11 @@ std::string SysStore::object_name(std::uint32_t object) const {
 
 std::vector<std::uint32_t> SysStore::keys(SysTable table) const {
   std::vector<std::uint32_t> keys;
-  keys.reserve(of(table).rows_of.size());
-  for (const auto& group : of(table).rows_of) keys.push_back(group.first);
+  for (const auto& [neighbourhood, near] : of(table).rows_near) {
+    for (const SysRow& row : near) {
+      if (keys.empty() || keys.back() != row.key()) keys.push_back(row.key());
+    }
+  }
   std::ranges::sort(keys);
   return keys;
 }

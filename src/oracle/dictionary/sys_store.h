@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -50,15 +51,17 @@ class SysStore {
 
   struct Table {
     std::uint64_t revision = 0;
-    std::unordered_map<std::uint32_t, std::vector<SysRow>> rows_of;
-    std::unordered_map<SysRowAddress, std::uint32_t> key_at;
+    // Most keys have a row or two, so neighbouring keys share a vector. It is sorted by key, then by age.
+    std::unordered_map<std::uint32_t, std::vector<SysRow>> rows_near;
+    boost::unordered_flat_map<SysRowAddress, std::uint32_t> key_at;
   };
 
   Table& of(SysTable table) { return tables_.at(static_cast<std::size_t>(table)); }
   const Table& of(SysTable table) const { return tables_.at(static_cast<std::size_t>(table)); }
 
   std::array<Table, sys_table_count> tables_;
-  std::unordered_map<std::uint32_t, std::uint32_t> data_objects_;  // To the number of objects that share it.
+  boost::unordered_flat_map<std::uint32_t, std::uint32_t>
+      data_objects_;  // To the number of objects that share it.
   std::set<std::pair<std::string, std::uint32_t>> names_;
 };
 

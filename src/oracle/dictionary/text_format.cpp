@@ -58,8 +58,8 @@ std::optional<std::string> parse_cell_field(std::string_view field, CellKind kin
 
 class TextDictionaryReader {
  public:
-  TextDictionaryReader(std::istream& input, std::filesystem::path file)
-      : input_(input), file_(std::move(file)) {}
+  TextDictionaryReader(std::istream& input, std::filesystem::path file, SysRows rows)
+      : input_(input), file_(std::move(file)), rows_(rows) {}
 
   Dictionary read() {
     find_first_line();
@@ -208,11 +208,12 @@ class TextDictionaryReader {
       if (!cell) refuse_line(fmt::format("{}.{} is damaged", table.name, column.name));
       cells.push_back(std::move(*cell));
     }
-    dictionary_.rows.put(table.id, SysRow(*address, cells));
+    if (rows_ == SysRows::kept) dictionary_.rows.put(table.id, SysRow(*address, cells));
   }
 
   std::istream& input_;
   std::filesystem::path file_;
+  SysRows rows_;
   Dictionary dictionary_;
   std::string buffer_ = std::string(longest_dictionary_line + 2, '\0');
   std::string_view line_;
@@ -304,8 +305,8 @@ bool assign_fact(std::vector<std::uint32_t>& fact, std::string_view text) {
   return true;
 }
 
-Dictionary read_text_dictionary(std::istream& input, const std::filesystem::path& file) {
-  return TextDictionaryReader(input, file).read();
+Dictionary read_text_dictionary(std::istream& input, const std::filesystem::path& file, SysRows rows) {
+  return TextDictionaryReader(input, file, rows).read();
 }
 
 void write_dictionary(const Dictionary& dictionary, std::ostream& output) {

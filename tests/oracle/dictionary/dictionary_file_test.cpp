@@ -61,6 +61,21 @@ std::string sample_checkpoint() {
   return text + "}";
 }
 
+TEST(DictionaryFileTest, AnOutlineHasAllButTheRowsAndRefusesAFileThatIsCutOff) {
+  const ScratchDirectory folder;
+  for (const std::string& text : {sample_dictionary_text(), sample_checkpoint()}) {
+    write_text(folder / "file", text);
+    const dictionary::Dictionary whole = dictionary::load_dictionary(folder / "file");
+    const dictionary::Dictionary outline = dictionary::load_dictionary_outline(folder / "file");
+    EXPECT_EQ(outline.database, whole.database);
+    EXPECT_THAT(outline.schemas, testing::AllOf(testing::Not(testing::IsEmpty()), whole.schemas));
+    EXPECT_EQ(outline.detailed_schemas, whole.detailed_schemas);
+    EXPECT_EQ(outline.rows.size(SysTable::col), 0);
+    write_text(folder / "file", text.substr(0, text.size() - 20));
+    EXPECT_THROW(dictionary::load_dictionary_outline(folder / "file"), Error);
+  }
+}
+
 TEST(DictionaryFileTest, TheRealCheckpointGivesItsTableAndTheLayoutOfTheSysTables) {
   SKIP_WITHOUT_REAL_DATA();
   const auto catalog = Catalog::load(real_dictionary(), {});

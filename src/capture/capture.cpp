@@ -8,6 +8,7 @@
 #include "capture/sessions.h"
 #include "capture/transaction_ends.h"
 #include "model/schema_codec.h"
+#include "oracle/redo/plain_pair.h"
 #include "oracle/rows/ddl_marker.h"
 
 namespace redomirror {
@@ -33,10 +34,11 @@ constexpr Opcode lob_page = opcode(26, 6);
 }  // namespace op
 
 // A change to a table, index or LOB block, which an undo record or a rollback marker explains.
-bool is_data_change(const Vector& vector) {
-  return vector.layer() == 10 || (vector.layer() == 11 && vector.opcode() != op::lob_marker) ||
-         vector.opcode() == op::lob_change;
+bool is_data_change(Opcode code) {
+  return code >> 8 == 10 || (code >> 8 == 11 && code != op::lob_marker) || code == op::lob_change;
 }
+
+bool is_data_change(const Vector& vector) { return is_data_change(vector.opcode()); }
 
 // Sorted records lie scattered, and each step through one depends on the bytes of the step before.
 constexpr std::size_t records_fetched_ahead = 2;
@@ -63,7 +65,7 @@ class Capture::Engine {
  public:
   Engine(std::unique_ptr<Catalog> catalog, const CaptureOptions& options)
       : state(std::move(catalog)), ends(state, loads_, lobs_, options) {
-    for (const auto& [table, scn] : options.described_from) state.objects.set_described_from(table, scn);
+    state.objects.set_described_from(options.described_from);
   }
 
   RecordBatch process(RecordBatch batch, ByteBuffer& events) {
@@ -72,8 +74,10 @@ class Capture::Engine {
     ByteBuffer* out = records_read < muted_until ? &muted_events_ : &events;
     state.mirror.start_run(*out);
     ends.open_stream();
+    if (state.objects.are_many()) prefetch_objects(batch.records);
     for (state.has_fetched = false; !batch.records.empty() && !state.has_fetched;
          batch.records = batch.records.subspan(1)) {
+      if (out == &events && state.nested.empty()) batch.records = pass_over_unwanted(batch.records);
       const Record& record = batch.records.front();
       if (batch.records.size() > records_fetched_ahead) prefetch(batch.records[records_fetched_ahead]);
       if (out != &events && records_read >= muted_until) state.mirror.start_run(*(out = &events));
@@ -147,6 +151,35 @@ class Capture::Engine {
                 "export the dictionary again, and load the target again");
   }
 
+  // Only for as many records as a usual batch has, since process() may stop early and be called again.
+  [[gnu::always_inline]] void prefetch_objects(std::span<const Record> records) const {
+    constexpr std::size_t most_records = 1024;
+    for (const Record& record : records.first(std::min(records.size(), most_records))) {
+      if (const auto object = object_of_leading_undo(record, state.format)) state.objects.prefetch(*object);
+    }
+  }
+
+  // Steps over the leading pairs of objects that are known to be ignored. It leaves at least one record.
+  std::span<const Record> pass_over_unwanted(std::span<const Record> records) {
+    const LogFormat format = state.format;
+    std::size_t count = 0;
+    std::uint64_t bytes = 0;
+    for (; count + records_fetched_ahead < records.size(); ++count) {
+      const Record& record = records[count];
+      const std::optional<std::uint32_t> object = object_of_leading_undo(record, format);
+      if (!object || !state.objects.is_known_as_ignored(*object) || !record.holds_changes()) break;
+      prefetch(records[count + records_fetched_ahead]);
+      const std::optional<Opcode> change = change_beside_undo(record, format);
+      if (!change || !is_data_change(*change) || *change == op::new_leaf) break;
+      bytes += record.size;
+    }
+    if (count == 0) return records;
+    position = records[count - 1].position;
+    state.counters.redo_bytes += bytes;
+    records_read += count;
+    return records.subspan(count);
+  }
+
   void read_or_leave_out(const Record& record, ByteBuffer& events) {
     const std::size_t size_before = events.size();
     try {
@@ -206,7 +239,7 @@ class Capture::Engine {
       } else if (vector.opcode() == op::ddl && state.wants(vector.container_id())) {
         OpenSlot& slot = state.slots.find_or_join_in_any_undo(vector.container_id(), ddl_transaction(vector),
                                                               state.record->scn);
-        read_ddl_piece(vector, state.record->scn, slot.statements);
+        read_ddl_piece(vector, state.record->scn, state.slots.statements_to_change(slot));
       }
     }
     for (std::size_t i = 0; i < vectors.size(); ++i) {

@@ -70,7 +70,7 @@ struct CaptureState {
   // True if the table joined the filter after this transaction began, or may have had other columns at this
   // record than the dictionary gives it.
   bool leaves_out(const CapturedObject& object, const OpenSlot& slot) {
-    if (object.table == nullptr) return false;
+    if (object.table == nullptr || object.is_plain) return false;
     if (record->scn >= object.table->described_from) return slot.number < object.table->since_transaction;
     undescribed_changes.try_emplace(object.table->table->object, record->scn);
     return true;

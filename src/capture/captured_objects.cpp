@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
+#include <utility>
 
 #include "base/field_codec.h"
 
@@ -35,6 +37,11 @@ ColumnMasks masks_by_position(const TableDef& table) {
 Fetch most_fetched(const TableDef& table) {
   if (table.columns.empty() || !table.undecodable.empty()) return Fetch::never;
   return std::ranges::max_element(table.columns, {}, &ColumnDef::fetch)->fetch;
+}
+
+bool travels_as_it_is(const CapturedTable& table) {
+  return table.left_out.empty() && table.since_transaction == 0 && table.described_from == 0 &&
+         !table.undecodable && !table.encryption && table.masks.empty();
 }
 
 }  // namespace
@@ -105,10 +112,11 @@ void CapturedObjects::add(const TablePtr& table, CapturedObject::Use use, std::u
                                   !table->undecodable.empty(), most_fetched(*table),
                                   catalog_ != nullptr ? catalog_->encryption_of(table->object) : nullptr,
                                   nullptr, masks_by_position(*table)});
-  by_object_[table->object] = {use, Segment::Kind::rows, captured};
+  by_object_[table->object] = {use, Segment::Kind::rows, false, captured, table.get()};
   for (const Segment& segment : table->segments) {
-    by_object_[segment.object] = {use, segment.kind, captured};
-    if (segment.data_object != 0) by_data_object_[segment.data_object] = {use, segment.kind, captured};
+    by_object_[segment.object] = {use, segment.kind, false, captured, table.get()};
+    if (segment.data_object != 0)
+      by_data_object_[segment.data_object] = {use, segment.kind, false, captured, table.get()};
   }
 }
 
@@ -164,25 +172,41 @@ CapturedObject CapturedObjects::classify_unlisted(std::uint32_t id) {
 
 // The new segment of a table that is being moved looks the same as that of a new table. Only the open
 // statements tell them apart, and they do not name the segments of partitions and LOBs.
-bool CapturedObjects::may_travel(std::uint32_t id) const {
+bool CapturedObjects::may_travel(std::uint32_t id) {
   if (slots_ == nullptr) return true;
+  const std::pair revisions(catalog_->revision(), slots_->statements_revision());
+  if (std::exchange(travelling_at_, revisions) != revisions) travelling_.clear();
+  if (travelling_.contains(id)) return true;
   const std::vector<const DdlStatement*> open = slots_->statements();
   const auto creates_it = [&](const DdlStatement* statement) {
     return statement->object == id && catalog_->mirrors_whole_table_of(*statement);
   };
-  return std::ranges::any_of(open, creates_it) ||
-         (!catalog_->withholds_data() && catalog_->takes_all_of(open));
+  const bool travels =
+      std::ranges::any_of(open, creates_it) || (!catalog_->withholds_data() && catalog_->takes_all_of(open));
+  if (travels) travelling_.insert(id);
+  return travels;
 }
 
 // With room for each table's indexes too, which take longest to look up.
 void CapturedObjects::forget_recent() {
   constexpr std::size_t fewest = 1024;
   recent_.assign(std::bit_ceil(std::max(fewest, 3 * tables_.size())), {});
+  recently_ignored_.resize(recent_.size());
+  std::iota(recently_ignored_.begin(), recently_ignored_.end(), 1U);
+  travelling_.clear();
+}
+
+void CapturedObjects::set_described_from(const std::map<std::uint32_t, Scn>& by_table) {
+  for (const auto& [table, scn] : by_table) tables_.at(table).described_from = scn;
+  forget_recent();
 }
 
 CapturedObject CapturedObjects::look_up(std::uint32_t object) {
   const auto listed = by_object_.find(object);
-  const CapturedObject found = listed != by_object_.end() ? listed->second : classify_unlisted(object);
+  CapturedObject found = listed != by_object_.end() ? listed->second : classify_unlisted(object);
+  found.is_plain = found.table != nullptr && travels_as_it_is(*found.table);
+  if (found.use == CapturedObject::Use::ignored)
+    recently_ignored_[object & (recently_ignored_.size() - 1)] = object;
   // An undecided object is asked about each time, since any dictionary commit may decide it.
   if (found.use != CapturedObject::Use::undecided) recent_for(object) = {true, object, found};
   return found;
@@ -240,6 +264,7 @@ void CapturedObjects::restore(Decoder& in, std::uint32_t version) {
     captured.widened_at = widened[object];
     newest_widening_ = std::max(newest_widening_, captured.widened_at);
   }
+  forget_recent();
 }
 
 }  // namespace redomirror

@@ -45,7 +45,11 @@ struct CapturedObject {
 
   Use use = Use::ignored;
   Segment::Kind kind = Segment::Kind::rows;
+  // Its rows travel as they are, in every transaction, so `table` need not be looked at. With thousands of
+  // tables that is seldom in the processor's cache. It may be false all the same.
+  bool is_plain = false;
   const CapturedTable* table = nullptr;  // Null unless it is known.
+  const TableDef* definition = nullptr;  // That table's.
 };
 
 class CapturedObjects {
@@ -57,9 +61,14 @@ class CapturedObjects {
     return recent.valid && recent.object == object ? recent.found : look_up(object);
   }
   // A quick look, which may miss.
-  bool is_known_as_ignored(std::uint32_t object) {
-    const Recent& recent = recent_for(object);
-    return recent.valid && recent.object == object && recent.found.use == CapturedObject::Use::ignored;
+  bool is_known_as_ignored(std::uint32_t object) const {
+    return recently_ignored_[object & (recently_ignored_.size() - 1)] == object;
+  }
+  // With so many tables, finding an object misses the processor's cache unless it is fetched ahead.
+  bool are_many() const { return tables_.size() > 256; }
+  [[gnu::always_inline]] void prefetch(std::uint32_t object) const {
+    __builtin_prefetch(&recent_[object & (recent_.size() - 1)]);
+    __builtin_prefetch(&recently_ignored_[object & (recently_ignored_.size() - 1)]);
   }
   CapturedObject find_by_data_object(std::uint32_t data_object);
   bool fetches() const { return fetches_; }
@@ -79,13 +88,13 @@ class CapturedObjects {
   // Takes the catalog's SYS tables anew. One that is new to it is captured from that transaction on.
   void take_system_tables(std::uint64_t since_transaction);
   bool missed_system_table(std::uint64_t transaction) const;
-  void set_described_from(std::uint32_t table, Scn scn) { tables_.at(table).described_from = scn; }
+  void set_described_from(const std::map<std::uint32_t, Scn>& by_table);
 
   void save(Encoder& out) const;
   void restore(Decoder& in, std::uint32_t version);
 
  private:
-  struct Recent {
+  struct alignas(32) Recent {  // So that none lies in two cache lines.
     bool valid = false;
     std::uint32_t object = 0;
     CapturedObject found;
@@ -95,7 +104,7 @@ class CapturedObjects {
   void forget_recent();
   CapturedObject look_up(std::uint32_t object);
   CapturedObject classify_unlisted(std::uint32_t id);
-  bool may_travel(std::uint32_t id) const;
+  bool may_travel(std::uint32_t id);
   void add(const TablePtr& table, CapturedObject::Use use, std::uint64_t since_transaction);
   void remove(std::uint32_t table_object);
 
@@ -105,7 +114,12 @@ class CapturedObjects {
   std::map<std::uint32_t, CapturedTable> tables_;
   std::unordered_map<std::uint32_t, CapturedObject> by_object_;
   std::unordered_map<std::uint32_t, CapturedObject> by_data_object_;
-  std::vector<Recent> recent_;  // Its size is a power of two.
+  // The size of both is a power of two. An unused place of the second holds a number that belongs elsewhere.
+  std::vector<Recent> recent_;
+  std::vector<std::uint32_t> recently_ignored_;
+  // What may_travel() has allowed at these revisions of the catalog and of the open statements.
+  std::set<std::uint32_t> travelling_;
+  std::pair<std::uint64_t, std::uint64_t> travelling_at_{};
   std::uint64_t newest_widening_ = 0;
   // Object numbers rise, so an unknown one below the newest in the first dictionary is of another schema.
   std::uint32_t newest_at_start_ = 0;

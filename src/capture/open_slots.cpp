@@ -63,6 +63,7 @@ OpenSlot& OpenSlots::find_or_join_in_any_undo(std::uint16_t container_id, Xid xi
 }
 
 void OpenSlots::end(const OpenSlot& slot) {
+  if (!slot.statements.empty()) ++statements_revision_;
   if (slot.parent) children_.erase(slot_key(slot.begin));
   slots_.erase(slot_key(slot.begin));
 }

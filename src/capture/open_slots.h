@@ -59,6 +59,14 @@ class OpenSlots {
   std::vector<OpenSlot*> children_of(std::uint16_t container_id, Xid parent);
 
   std::vector<const DdlStatement*> statements() const;  // All that have yet to commit.
+  // A slot's statements, to add to them.
+  std::vector<DdlStatement>& statements_to_change(OpenSlot& slot) {
+    ++statements_revision_;
+    return slot.statements;
+  }
+  std::uint64_t statements_revision() const {
+    return statements_revision_;
+  }  // Rises when statements() changes.
 
   std::size_t size() const { return slots_.size(); }
   std::uint64_t next_number() const { return seen_ + 1; }
@@ -71,6 +79,7 @@ class OpenSlots {
   std::unordered_map<std::uint64_t, OpenSlot> slots_;
   std::set<std::uint64_t> children_;  // Keys of the slots that have a parent.
   std::uint64_t seen_ = 0;
+  std::uint64_t statements_revision_ = 0;
 };
 
 }  // namespace redomirror

@@ -72,8 +72,7 @@ void RowCapture::change(const Vector& undo_vector, const Vector* redo) {
 
   OpenSlot& slot = state_.slots.find_or_join(undo_vector.container_id(), undo.xid(), state_.record->scn);
   if (state_.leaves_out(object, slot)) return;
-  RowPair pair{undo.body, redo, state_.format.has_wide_scns(),
-               object.table ? object.table->table.get() : nullptr,
+  RowPair pair{undo.body, redo, state_.format.has_wide_scns(), object.definition,
                object.use == Use::mirrored && object.table != nullptr && state_.objects.fetches() &&
                    object.kind == Segment::Kind::rows};
   if (undo.header.split() && !join_split_undo(slot, undo, pair.undo)) return;
@@ -114,19 +113,22 @@ void RowCapture::emit(OpenSlot& slot, const CapturedObject& object, const UndoHe
   header.undo_link = undo.link;
   if (undo.split()) header.flags = PieceHeader::split_undo;
   const auto write_piece = [&] {
-    if (object.table != nullptr && !object.table->left_out.empty()) object.table->blank_left_out(piece_);
-    if (object.table == nullptr) drop_password_hashes(piece_);
-    if (object.table != nullptr && object.table->encryption) state_.decryption.decrypt(*object.table, piece_);
-    if (object.table != nullptr && !object.table->masks.empty()) object.table->mask(piece_);
+    if (object.table == nullptr) {
+      drop_password_hashes(piece_);
+    } else if (!object.is_plain) {
+      if (!object.table->left_out.empty()) object.table->blank_left_out(piece_);
+      if (object.table->encryption) state_.decryption.decrypt(*object.table, piece_);
+      if (!object.table->masks.empty()) object.table->mask(piece_);
+    }
     if (!for_dictionary) lobs_.claim_pages_of(piece_, handle);
-    if (pair.fetches) slot.wanted.note(*object.table->table, object.table->fetch, piece_);
+    if (pair.fetches) slot.wanted.note(*object.definition, object.table->fetch, piece_);
     events.piece(handle, piece_);
     state_.counters.row_pieces += for_dictionary ? 0 : 1;
   };
   try {
     if (undo.kind == undo_kind::secure_lob || object.kind == Segment::Kind::lob_index) {
       lobs_.undoable_change(slot, object, header, pair.undo, pair.redo);
-    } else if (object.table != nullptr && object.table->undecodable) {
+    } else if (object.table != nullptr && !object.is_plain && object.table->undecodable) {
       // The table's definition says why; the piece only has to stand where its rollback expects it.
       piece_.clear_columns();
       header.operation = PieceOperation::update;

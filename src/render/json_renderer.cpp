@@ -9,48 +9,12 @@
 
 #include "oracle/lobs/lob_text.h"
 #include "oracle/values/digits.h"
-#include "render/json_values.h"
-#include "render/text_renderer.h"
+#include "render/json_plan.h"
 
 namespace redomirror {
 namespace {
 
 constexpr std::size_t longest_row_head = 320;  // Up to the table's name, with slack.
-
-struct JsonColumn {
-  JsonFragment key;  // ,"NAME":"
-  ColumnDecoder decoder;
-};
-
-struct JsonPlan {
-  JsonPlan(ValueContextPtr value_context, const TableDef& definition)
-      : context(std::move(value_context)), table(definition) {
-    if (table.anonymous) return;
-    names.assign(",\"owner\":" + json_quoted(table.owner) + ",\"table\":" + json_quoted(table.name));
-    for (const ColumnDef& column : table.columns) add(column);
-  }
-
-  void add(const ColumnDef& column) {
-    columns.push_back({JsonFragment("," + json_quoted(column.name) + ":\""), {context, table, column}});
-    room_a_column = std::max(room_a_column, columns.back().key.size() + max_json_value_size(0));
-  }
-
-  // Without a dictionary, columns become known as they are met.
-  void cover(RowImage image) {
-    while (!image.empty() && columns.size() <= image.back().column) {
-      ColumnDef column;
-      column.name = std::to_string(columns.size() + 1);
-      column.type = ColumnType::raw;
-      add(column);
-    }
-  }
-
-  ValueContextPtr context;
-  const TableDef& table;
-  JsonFragment names;
-  std::vector<JsonColumn> columns;
-  std::size_t room_a_column = 0;
-};
 
 bool is_lob_in_form(const ColumnValue& value, LobValue::Form form) {
   return value.is_lob && value.lob().form == form;
@@ -109,17 +73,41 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
   }
 
   void change_rows(std::span<const RowChange> rows) override {
-    for (const RowChange& row : rows) {
-      try {
-        append_row(row);
-      } catch (const ValueError& error) {
-        throw in_column(error, row, column_);
+    constexpr std::size_t rows_at_once = 32;
+    std::array<JsonPlan*, rows_at_once> plans;
+    while (!rows.empty()) {
+      const std::span<const RowChange> some = rows.first(std::min(rows.size(), rows_at_once));
+      const bool differ = find_plans(some, plans);
+      for (std::size_t at = 0; at < some.size(); ++at) {
+        if (differ && at + 1 < some.size()) plans[at + 1]->prefetch();
+        try {
+          append_row(*plans[at], some[at]);
+        } catch (const ValueError& error) {
+          throw in_column(error, some[at], column_);
+        }
+        flush_if_large();
       }
-      flush_if_large();
+      rows = rows.subspan(some.size());
     }
   }
 
  private:
+  // For all rows at once, so that the misses of the processor's cache overlap. True if there are several
+  // plans.
+  bool find_plans(std::span<const RowChange> rows, std::span<JsonPlan*> plans) {
+    bool differ = false;
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      if (at > 0 && rows[at].table == rows[at - 1].table) {
+        plans[at] = plans[at - 1];
+        continue;
+      }
+      differ = at > 0;
+      plans[at] = &plan_of(*rows[at].table);
+    }
+    for (std::size_t at = 0; differ && at < rows.size(); ++at) __builtin_prefetch(plans[at]);
+    return differ;
+  }
+
   static char* write_integer(char* at, std::uint64_t value) {
     return fmt::format_to(at, FMT_COMPILE("{}"), value);
   }
@@ -133,11 +121,10 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
     append_json_string(out(), text);
   }
 
-  void append_row(const RowChange& row) {
+  void append_row(JsonPlan& plan, const RowChange& row) {
     constexpr std::array<std::string_view, 3> openings{R"({"op":"insert)", R"({"op":"update)",
                                                        R"({"op":"delete)"};
-    JsonPlan& plan = plan_of(*row.table);
-    char* at = out().prepare_text(longest_row_head + after_scn_.size() + plan.names.size());
+    char* at = out().prepare_text(longest_row_head + after_scn_.size() + plan.names_size());
     at = write_literal(at, {openings[static_cast<std::size_t>(row.operation)].data(), openings[0].size()});
     at = write_position(at, row.scn, row.object);
     if (row.rowid.known()) {
@@ -147,7 +134,7 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
     } else {
       at = write_literal(at, R"(,"rowid":null)");
     }
-    out().commit(plan.names.write(at));
+    out().commit(plan.write_names(at));
     plan.cover(row.before);
     plan.cover(row.after);
     const bool has_before = row.operation != RowOperation::insert;
@@ -164,7 +151,7 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
       return append_images_with_lobs(plan, row);
     }
     at = out().prepare_text(longest_row_head + max_escaped_size(stored_size) +
-                            (row.before.size() + row.after.size()) * plan.room_a_column);
+                            (row.before.size() + row.after.size()) * plan.room_a_column());
     at = has_before ? write_literal(at, R"(,"before":)") : write_literal(at, R"(,"after":)");
     char* const opening = at;
     at = write_members(at, plan, has_before ? row.before : row.after);
@@ -180,11 +167,12 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
   // Notes where each begins, and where the last ends.
   [[gnu::flatten]] char* write_members(char* at, const JsonPlan& plan, RowImage image) {
     if (member_starts_.size() <= image.size()) member_starts_.resize(image.size() + 1);
-    const JsonColumn* const columns = plan.columns.data();
+    const JsonColumn* const columns = plan.columns();
+    const std::uint8_t* const keys = plan.text();
     const char** start = member_starts_.data();
     for (const ColumnValue& value : image) {
       *start++ = at;
-      at = write_member(at, columns[value.column], value);
+      at = write_member(at, keys, columns[value.column], value);
     }
     *start = at;
     return at;
@@ -204,7 +192,7 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
       while (index < shared && unchanged(index)) ++index;
       if (index > first) at = std::copy(member_starts_[first], member_starts_[index], at);
       if (index < row.after.size())
-        at = write_member(at, plan.columns[row.after[index].column], row.after[index]);
+        at = write_member(at, plan.text(), plan.columns()[row.after[index].column], row.after[index]);
     }
     return at;
   }
@@ -222,8 +210,9 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
     out().append("}\n");
   }
 
-  [[gnu::always_inline]] char* write_member(char* at, const JsonColumn& column, const ColumnValue& value) {
-    at = column.key.write(at);
+  [[gnu::always_inline]] char* write_member(char* at, const std::uint8_t* keys, const JsonColumn& column,
+                                            const ColumnValue& value) {
+    at = JsonPlan::write_key(at, keys, column);
     if (value.size == 0) return write_literal(at - 1, "null");
     column_ = value.column;
     return write_literal(write_json_value(at, column.decoder, value.bytes(), scratch_), "\"");
@@ -233,9 +222,10 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
     char separator = '{';
     for (const ColumnValue& value : image) {
       if (value.is_lob && value.lob().form != LobValue::Form::whole) continue;
-      const JsonColumn& column = plan.columns[value.column];
-      char* const start = out().prepare_text(max_escaped_size(value.size) + plan.room_a_column);
-      out().commit(value.is_lob ? column.key.write(start) : write_member(start, column, value));
+      const JsonColumn& column = plan.columns()[value.column];
+      char* const start = out().prepare_text(max_escaped_size(value.size) + plan.room_a_column());
+      out().commit(value.is_lob ? JsonPlan::write_key(start, plan.text(), column)
+                                : write_member(start, plan.text(), column, value));
       *start = std::exchange(separator, ',');
       if (value.is_lob) append_lob_and_quote(column, value, *value.lob().content);
     }
@@ -259,8 +249,9 @@ class JsonRenderer final : public TextRenderer<JsonPlan> {
   }
 
   void append_lobs_not_whole(const JsonPlan& plan, const RowChange& row) {
-    append_lobs_in_form(row, LobValue::Form::patches, "lob_patches",
-                        [&](const ColumnValue& value) { append_patches(plan.columns[value.column], value); });
+    append_lobs_in_form(row, LobValue::Form::patches, "lob_patches", [&](const ColumnValue& value) {
+      append_patches(plan.columns()[value.column], value);
+    });
     append_lobs_in_form(row, LobValue::Form::unavailable, "unavailable", [&](const ColumnValue& value) {
       warn_of_unavailable(row, value);
       append_json_string(out(), value.lob().reason);

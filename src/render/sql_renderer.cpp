@@ -15,7 +15,7 @@ namespace {
 
 struct SqlColumn {
   std::string name;
-  ColumnDecoder decoder;
+  const ColumnDecoder& decoder;
   std::string_view lob_type;  // Empty unless DBMS_LOB works on it.
 };
 
@@ -25,13 +25,13 @@ std::string_view sql_lob_type(const ColumnDef& column) {
 }
 
 struct SqlPlan {
-  SqlPlan(ValueContextPtr value_context, const TableDef& definition)
-      : context(std::move(value_context)), table(definition) {
+  SqlPlan(DecoderPool& pool, const TableDef& definition) : decoders(pool), table(definition) {
+    columns.reserve(table.columns.size());
     for (const ColumnDef& column : table.columns) add(column);
   }
 
   void add(const ColumnDef& column) {
-    columns.push_back({sql_name(column.name), {context, table, column}, sql_lob_type(column)});
+    columns.push_back({sql_name(column.name), decoders.of(table, column), sql_lob_type(column)});
   }
 
   // Without a dictionary, columns become known as they are met.
@@ -45,7 +45,7 @@ struct SqlPlan {
     return columns[value.column];
   }
 
-  ValueContextPtr context;
+  DecoderPool& decoders;
   const TableDef& table;
   std::string name = sql_name(table.owner) + '.' + sql_name(table.name);
   std::vector<SqlColumn> columns;

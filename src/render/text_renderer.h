@@ -1,9 +1,12 @@
 // What the renderers have in common: the output buffer, and a plan for each table.
 #pragma once
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/warn_once.h"
@@ -12,17 +15,42 @@
 
 namespace redomirror {
 
-// `Plan` is what can be worked out once for a table; it is made from (context, table).
+// Most columns need the same few decoders. Shared, those stay in the processor's cache, however many tables
+// there are.
+class DecoderPool {
+ public:
+  explicit DecoderPool(ValueContextPtr context) : context_(std::move(context)) {}
+
+  const ValueContext& context() const { return *context_; }
+
+  // It lives as long as the pool.
+  const ColumnDecoder& of(const TableDef& table, const ColumnDef& column) {
+    std::string ruled_name = context_->text_rules.empty() ? "" : table.qualified_name() + '.' + column.name;
+    if (std::ranges::none_of(context_->text_rules,
+                             [&](const TextRule& rule) { return rule.matches(ruled_name); }))
+      ruled_name.clear();
+    const Key key(column.type, column.character_set, column.national, std::move(ruled_name));
+    return decoders_.try_emplace(key, context_, table, column).first->second;
+  }
+
+ private:
+  using Key = std::tuple<ColumnType, std::uint16_t, bool, std::string>;
+
+  ValueContextPtr context_;
+  std::map<Key, ColumnDecoder> decoders_;
+};
+
+// `Plan` is what can be worked out once for a table; it is made from (decoders, table).
 template <class Plan>
 class TextRenderer : public ChangeSink {
  public:
   TextRenderer(const RenderOptions& options, RenderOutput output)
-      : context_(std::make_shared<ValueContext>(DatabaseInfo{}, options.text_rules)),
+      : decoders_(std::make_shared<ValueContext>(DatabaseInfo{}, options.text_rules)),
         output_(std::move(output)) {}
 
   void start(const DatabaseInfo& database, std::span<const TablePtr>, CommitPosition) override {
-    context_ = std::make_shared<ValueContext>(database, context_->text_rules);
     plans_.clear();
+    decoders_ = DecoderPool(std::make_shared<ValueContext>(database, decoders_.context().text_rules));
   }
 
   void commit() override {
@@ -49,7 +77,7 @@ class TextRenderer : public ChangeSink {
 
   Plan& plan_of(const TableDef& table) {
     std::unique_ptr<Planned>& planned = plans_[&table];
-    if (!planned) planned = std::make_unique<Planned>(context_, table);
+    if (!planned) planned = std::make_unique<Planned>(decoders_, table);
     return planned->plan;
   }
 
@@ -69,14 +97,14 @@ class TextRenderer : public ChangeSink {
   static constexpr std::size_t largest_output_size = std::size_t{2} << 20;
 
   struct Planned {
-    Planned(const ValueContextPtr& context, const TableDef& table)
-        : held(table.weak_from_this().lock()), plan(context, table) {}
+    Planned(DecoderPool& decoders, const TableDef& table)
+        : plan(decoders, table), held(table.weak_from_this().lock()) {}
 
-    TablePtr held;  // So that no other table gets its address.
     Plan plan;
+    TablePtr held;  // So that no other table gets its address.
   };
 
-  ValueContextPtr context_;
+  DecoderPool decoders_;
   RenderOutput output_;
   ByteBuffer out_;
   std::size_t committed_ = 0;

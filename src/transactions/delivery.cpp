@@ -9,6 +9,7 @@
 namespace redomirror {
 namespace {
 
+constexpr std::size_t pieces_fetched_ahead = 32;
 constexpr std::size_t rows_per_call = 256;
 constexpr std::size_t values_per_call = 4 * std::size_t{max_stored_columns};
 constexpr std::size_t joined_bytes_per_call = std::size_t{4} << 20;
@@ -111,7 +112,13 @@ void Delivery::take_back_memory() {
 
 void Delivery::deliver_pieces(Bytes pieces, std::uint64_t offset) {
   StoredPiece piece;
-  for (StoredPieceReader reader(pieces); reader.next(piece);) {
+  StoredPieceReader ahead(layouts_.are_many() ? pieces : Bytes());
+  for (StoredPieceReader reader(pieces); reader.remaining() > 0;) {
+    if (ahead.remaining() == reader.remaining()) {
+      for (std::size_t count = 0; count < pieces_fetched_ahead && ahead.next(piece); ++count)
+        layouts_.prefetch(piece.header.object);
+    }
+    reader.next(piece);
     if (piece.header.operation == PieceOperation::none) continue;
     const PieceHeader& header = piece.header;
     if (header.operation == PieceOperation::lob) {
@@ -237,13 +244,13 @@ void Delivery::take(const StoredPiece& piece) {
 
 inline void Delivery::start_operation(const PieceHeader& piece, const TableLayouts::Found& found) {
   const TableDef& table = *found.layout->table;
-  make_room(table);
+  make_room(*found.layout);
   operation_.layout = found.layout;
   operation_.only_inert = true;
   operation_.unreadable = false;
   operation_.row = {&table,
                     row_operation(piece.operation),
-                    table.index_organized ? table.object : found.object,
+                    found.layout->index_organized ? table.object : found.object,
                     {},
                     piece.scn};
 }
@@ -283,15 +290,15 @@ inline void Delivery::abandon_operation() {
   report(*layout, operation_.row.scn, IncompleteRow("a row change lacks its last piece"));
 }
 
-inline void Delivery::make_room(const TableDef& table) {
+inline void Delivery::make_room(const TableLayout& layout) {
   const auto room = static_cast<std::size_t>(values_.data() + values_.size() - next_value_);
-  if (rows_.size() < rows_per_call && room >= RowBuilder::most_values(table) &&
+  if (rows_.size() < rows_per_call && room >= RowBuilder::most_values(layout) &&
       builder_.joined_size() < joined_bytes_per_call) {
     return;
   }
   flush_rows();
-  if (values_.size() < RowBuilder::most_values(table)) {
-    values_.resize(RowBuilder::most_values(table));
+  if (values_.size() < RowBuilder::most_values(layout)) {
+    values_.resize(RowBuilder::most_values(layout));
     next_value_ = values_.data();
   }
 }

@@ -45,7 +45,7 @@ class Delivery {
   void start_operation(const PieceHeader& piece, const TableLayouts::Found& found);
   void finish_operation();
   void abandon_operation();
-  void make_room(const TableDef& table);
+  void make_room(const TableLayout& layout);
   void flush_rows();
   void report(const TableLayout& layout, const FaultEvent& fault);
   void report(const TableLayout& layout, Scn scn, const Error& error);

@@ -300,7 +300,7 @@ bool RowBuilder::build(const TableLayout& layout, ColumnValue*& values, RowChang
   const TableDef& table = *layout.table;
   if (row.operation == RowOperation::update && !sets_values_) return false;
   if (!fragments_.empty()) join_fragments(table, row.operation);
-  for (std::uint32_t position = highest_; position > table.stored_columns; --position) {
+  for (std::uint32_t position = highest_; position > layout.stored_columns; --position) {
     if ((told_[position] & (in_before | in_after)) == 0) continue;
     throw IncompleteRow(
         "the redo has a column at stored position " + std::to_string(position) +
@@ -315,11 +315,11 @@ bool RowBuilder::build(const TableLayout& layout, ColumnValue*& values, RowChang
     const bool inserted = row.operation == RowOperation::insert;
     const PieceSection side = inserted ? PieceSection::after : PieceSection::before;
     (inserted ? row.after : row.before) =
-        plain ? write_plain_whole(table.columns.size(), side, values) : write_whole(table, side, values);
+        plain ? write_plain_whole(layout.width, side, values) : write_whole(table, side, values);
     return true;
   }
   if (plain) {
-    write_plain_update(table.columns.size(), values, row);
+    write_plain_update(layout.width, values, row);
   } else {
     row.before = write_update(table, PieceSection::before, values);
     row.after = write_update(table, PieceSection::after, values);

@@ -22,8 +22,8 @@ class RowBuilder {
   RowBuilder();
 
   // The most values that one row of this table takes.
-  static std::size_t most_values(const TableDef& table) {
-    return 2 * (table.anonymous ? std::size_t{max_stored_columns} : table.columns.size());
+  static std::size_t most_values(const TableLayout& layout) {
+    return 2 * std::size_t{layout.anonymous ? max_stored_columns : layout.width};
   }
 
   // For a whole row of a plain table, inserted or deleted. False if the piece needs the general way.

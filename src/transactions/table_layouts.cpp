@@ -20,6 +20,8 @@ TableLayout layout_of(const TablePtr& table, Scn shifted_at) {
   TableLayout layout{table, !table->anonymous && table->cluster_key_columns == 0};
   layout.shifted_at = shifted_at;
   layout.width = static_cast<std::uint16_t>(table->columns.size());
+  layout.stored_columns = table->stored_columns;
+  layout.anonymous = table->anonymous;
   layout.undecodable = !table->undecodable.empty();
   layout.index_organized = table->index_organized;
   std::size_t position = 0;
@@ -120,6 +122,14 @@ const TableLayout* TableLayouts::find(std::uint32_t object) {
   table->stored_columns = max_stored_columns;
   add(table, 0);
   return by_object_[object];
+}
+
+void TableLayouts::prefetch(std::uint32_t object) const {
+  const auto found = by_object_.find(object);
+  if (found == by_object_.end()) return;
+  __builtin_prefetch(found->second);
+  __builtin_prefetch(&found->second->index_organized);
+  asm volatile("");  // Or else GCC takes the function for one without effect, and drops its calls.
 }
 
 TableLayouts::Found TableLayouts::find(const PieceHeader& piece) {

@@ -20,6 +20,8 @@ struct TableLayout {
   Scn shifted_at = 0;
   // Repeated from the table, whose definition is seldom in the processor's cache if there are thousands.
   std::uint16_t width = 0;
+  std::uint16_t stored_columns = 0;
+  bool anonymous = false;
   bool undecodable = false;
   bool index_organized = false;
 };
@@ -44,6 +46,10 @@ class TableLayouts {
   std::vector<TablePtr> tables() const;
 
   const TableLayout* find(std::uint32_t object);
+  // With so many tables, finding one misses the processor's cache. Several misses take no longer than one, if
+  // they are met ahead.
+  bool are_many() const { return by_table_.size() > 256; }
+  void prefetch(std::uint32_t object) const;
   Found find(const PieceHeader& piece);
 
   void save(Encoder& out) const;

@@ -4,6 +4,9 @@
 
 #include <random>
 
+#include "oracle/redo/plain_pair.h"
+#include "oracle/rows/undo.h"
+
 namespace redomirror {
 namespace {
 
@@ -38,6 +41,55 @@ TEST(VectorWalkerTest, FindsTheEndOfAVectorWithAnyNumberAndSizeOfFields) {
       }
     }
   }
+}
+
+// The object and the change, if the walker finds exactly a readable undo record and one more vector.
+std::optional<std::pair<std::uint32_t, Opcode>> walked_pair(const Record& record) {
+  try {
+    VectorWalker walker(record, {});
+    Vector undo;
+    Vector redo;
+    if (walker.next(undo) && walker.next(redo) && walker.done() && undo.opcode() == opcode(5, 1) &&
+        !undo.encrypted() && !redo.encrypted())
+      return std::pair(UndoRecord(undo).header.object, redo.opcode());
+  } catch (const MalformedRedo&) {
+    // Then it is no pair.
+  }
+  return std::nullopt;
+}
+
+TEST(PlainPairTest, RecognisesOnlyWhatTheWalkerAccepts) {
+  std::mt19937 random(1);
+  const auto any_vector = [&](Opcode code) {
+    std::vector<std::uint16_t> sizes(random() % 70);
+    for (std::uint16_t& size : sizes)
+      size = static_cast<std::uint16_t>(random() % 500 == 0 ? 65'535 - random() % 8 : 18 + random() % 30);
+    std::vector<std::uint8_t> bytes = vector_with_fields(sizes, std::endian::little);
+    store(bytes.data(), code, std::endian::big);
+    bytes[21] = random() % 10 == 0 ? 0x80 : 0;
+    return bytes;
+  };
+  int recognised = 0;
+  for (int round = 0; round < 5000; ++round) {
+    std::vector<std::uint8_t> bytes = any_vector(opcode(5, random() % 10 == 0 ? 2 : 1));
+    const std::size_t second_at = bytes.size();
+    for (int more = random() % 10 == 0 ? 2 : 1; more > 0; --more)
+      std::ranges::copy(any_vector(opcode(10, 2)), std::back_inserter(bytes));
+    if (round % 3 == 0)
+      bytes[std::min(bytes.size() - 1, (round % 2 == 0 ? 0 : second_at) + 24 + random() % 8)] =
+          static_cast<std::uint8_t>(random());
+    if (round % 7 == 0) bytes.resize(random() % bytes.size());
+    bytes.shrink_to_fit();
+    const Record record{.vectors = bytes.data(), .size = static_cast<std::uint32_t>(bytes.size())};
+    const auto object = object_of_leading_undo(record, {});
+    const auto change = object ? change_beside_undo(record, {}) : std::nullopt;
+    if (!change) continue;
+    ++recognised;
+    ASSERT_EQ(walked_pair(record), std::pair(*object, *change)) << round;
+  }
+#ifdef __SSE2__
+  EXPECT_GT(recognised, 1000);
+#endif
 }
 
 }  // namespace

@@ -64,9 +64,8 @@ class OpenSlots {
     ++statements_revision_;
     return slot.statements;
   }
-  std::uint64_t statements_revision() const {
-    return statements_revision_;
-  }  // Rises when statements() changes.
+  // Rises when statements() changes.
+  std::uint64_t statements_revision() const { return statements_revision_; }
 
   std::size_t size() const { return slots_.size(); }
   std::uint64_t next_number() const { return seen_ + 1; }

@@ -65,7 +65,7 @@ void require_all_in_step(const ApplyStatistics& done) {
 
 int replay(const ReplayArguments& arguments) {
   ApplyOptions options = arguments.apply.options(arguments.target.is_oracle());
-  keep_freed_memory();
+  keep_freed_memory(32);
   options.idle_save_interval = {};
   options.threads = usable_cores();
   if (arguments.connections < 1 || arguments.connections > LaneOptions::most_connections) {

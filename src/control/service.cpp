@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/confidential.h"
+#include "base/heap.h"
 #include "base/log.h"
 #include "base/warn_once.h"
 #include "config/units.h"
@@ -44,6 +45,7 @@ std::size_t save_status_of(Service& service, const Path& state_dir) {
   } catch (const IoError& error) {
     log_debug(error.what());  // The journal on the same disk raises the alarm.
   }
+  if (tables >= tables_a_tick) release_freed_memory();
   return 1 + tables / tables_a_tick;
 }
 

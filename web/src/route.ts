@@ -1,5 +1,5 @@
 // Where the user is: "#/mirror?server=dr&name=orders&tab=settings".
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export interface Route {
   page: string;
@@ -21,7 +21,7 @@ function presentRoute(): Route {
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(presentRoute);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = () => setRoute(presentRoute());
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);

@@ -76,7 +76,7 @@ const steps: Steps = {
     await visit.sees("用户名或密码错误");
     await visit.sees("控制台无法执行该命令");
     await visit.submit({ 名称: "mei", 密码: password }, visit.page.locator("form.sign-in"));
-    await visit.follow("bank");
+    await visit.openMirror("bank");
     for (const name of tabs) await visit.page.getByRole("link", { name, exact: true }).waitFor();
     await meet(visit, "Disk filling");
     await meet(visit, "Setting unused");

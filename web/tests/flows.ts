@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import type { Locator } from "playwright-core";
-import type { MirrorStatus, ServerReport, TableStatus } from "../src/operations";
+import type { Finding, MirrorStatus, ServerReport, TableStatus } from "../src/operations";
 import { eventually } from "./deployment";
 import { englishIn, password, visitConsole, type Steps } from "./visit";
 
@@ -29,7 +29,7 @@ const steps: Steps = {
   },
 
   async "a mirror's page draws its pipeline and history, and counts its rows"(visit) {
-    await visit.follow("bank");
+    await visit.openMirror("bank");
     await visit.sees("Tables in step", visit.region("Pipeline"));
     await visit.page.getByRole("img", { name: "Lag" }).locator("canvas").waitFor();
     await visit.follow("Tables");
@@ -67,7 +67,7 @@ const steps: Steps = {
       await visit.sees("Unknown", figure("Greatest lag"));
       assert.equal(await visit.page.getByText("Keeping up").count(), 0);
     }
-    await visit.follow("bank");
+    await visit.openMirror("bank");
     await visit.sees("Tables in step: 1 / 2");
     shown = { tables, alarms: [{ kind: "target_silent", where: "", problem: "", remedy: "", since_ms: 0 }] };
     await visit.sees("Target silent", visit.region("Pipeline"));
@@ -101,13 +101,39 @@ const steps: Steps = {
     await visit.page.getByText("Target silent").waitFor({ state: "detached" });
   },
 
+  async "a click reaches what it was aimed at, though the diagnosis changes meanwhile"(visit) {
+    const real = visit.deployment.status();
+    const finding = (cause: string, tab: string): Finding => ({ cause, severity: "warning", summary: "", evidence: [], remedy: `look under “${tab}”`, table: "" });
+    let findings = [finding("apply_stopped", "Tables")];
+    await visit.page.route("**/api/v1/status", (route) => route.fulfill({ json: { ...real, mirrors: real.mirrors.map((mirror) => ({ ...mirror, diagnosis: { ...mirror.diagnosis, findings } })) } }));
+    const link = await visit.region("Diagnosis").getByRole("link", { name: "“Tables”" }).elementHandle();
+    findings = [finding("table_diverged", "Verify")];
+    await visit.sees("look under “Verify”");
+    assert.equal(await link?.innerText(), "“Tables”");
+
+    const tab = visit.page.getByRole("link", { name: "Tables", exact: true });
+    await tab.hover();
+    await visit.page.mouse.down();
+    findings = [finding("lock", "Live"), ...findings];
+    // The page asks again only when it has taken the last answer.
+    for (let poll = 0; poll < 2; ++poll) await visit.page.waitForRequest("**/api/v1/status");
+    await visit.page.mouse.up();
+    await visit.region("Costliest statements").waitFor();
+    await visit.sees("look under “Live”");
+    await visit.page.unrouteAll({ behavior: "wait" });
+    await visit.follow("Live");
+    await visit.page.getByText("look under").first().waitFor({ state: "detached" });
+  },
+
   async "pause asks first, works by keyboard, and shows in the diagnosis"(visit) {
     await visit.page.getByRole("button", { name: "Pause" }).press("Enter");
     await visit.sees("stops between two transactions", visit.dialog());
     await visit.page.keyboard.press("Escape");
     await visit.dialog().waitFor({ state: "detached" });
     assert.doesNotMatch(visit.deployment.run("api jobs --config server.toml"), /"pause"/);
-    for (const key of ["Enter", "Tab", "Enter"]) await visit.page.keyboard.press(key, { delay: 100 });
+    await visit.page.keyboard.press("Enter");
+    await visit.dialog().waitFor();
+    for (const key of ["Tab", "Enter"]) await visit.page.keyboard.press(key);
     await visit.sees("Paused", visit.region("Diagnosis"));
     await visit.press("Resume");
     await visit.page.getByRole("button", { name: "Pause" }).waitFor();
@@ -171,15 +197,12 @@ const steps: Steps = {
   async "a conflict stops the mirror, is resolved, and is listed as text"(visit) {
     const readiness = visit.region("Readiness to take over");
     await visit.follow("Failover");
-    await eventually(async () => {
-      if (await readiness.getByText(/^Ready$/).isVisible()) return true;
-      await Promise.all([visit.page.waitForResponse("**/api/v1/promote.plan"), visit.press("Refresh", readiness)]);
-      return false;
-    });
+    await visit.seesOnRefreshing(readiness.getByText(/^Ready$/), "promote.plan");
     // Several, since the source rolls some transfers back.
     visit.deployment.sql("mirror.db", `INSERT INTO "BANK.TRANSFERS" (ID, BOOKED) SELECT last + value, '${markup}' FROM (SELECT max(ID + 0) last FROM "BANK.TRANSFERS"), generate_series(1, 20)`);
+    await visit.sees("Apply stopped", visit.region("Diagnosis"));
     await visit.sees("Not ready", readiness);
-    await visit.sees("it cannot apply all that it has received", readiness);
+    await visit.seesOnRefreshing(readiness.getByText("it cannot apply all that it has received"), "promote.plan");
     await visit.press("Skip the transaction");
     await visit.sees(markup, visit.dialog());
     await visit.picture("skipping");
@@ -190,7 +213,7 @@ const steps: Steps = {
     await visit.submit({});
     await eventually(() => visit.deployment.run("api conflicts --config server.toml").includes("overwritten"));
     await visit.follow("Tables");
-    await visit.sees(markup, visit.region("Conflicts and skipped changes").getByRole("row", { name: "Overwritten" }));
+    await visit.seesOnRefreshing(visit.region("Conflicts and skipped changes").getByRole("row", { name: "Overwritten" }).getByText(markup), "conflicts");
     assert.equal(await visit.page.locator("#injected").count(), 0);
   },
 
@@ -347,7 +370,7 @@ const steps: Steps = {
     await visit.picture("phone servers");
     await fits(visit.page.locator(".scroll"));
     await visit.follow("Overview");
-    await visit.follow("bank");
+    await visit.openMirror("bank");
     await visit.follow("Snapshots");
     await visit.sees("nightly", visit.region("Plans"));
     await visit.picture("phone snapshots");
@@ -378,14 +401,14 @@ const steps: Steps = {
     await visit.follow("Overview");
     await visit.press("Sign out");
     await visit.signIn("wall", password);
-    await visit.follow("bank");
+    await visit.openMirror("bank");
     await visit.region("Pipeline").waitFor();
     assert.equal(await visit.page.getByRole("button", { name: "Pause" }).count(), 0);
     await visit.follow("Find and undo");
     await visit.sees("INTERN", visit.region("Transactions found"));
     assert.equal(await visit.region("Transactions found").getByRole("row").getByRole("button").count(), 0);
     await visit.follow("Failover");
-    await visit.sees(/^Ready$/, visit.region("Readiness to take over"));
+    await visit.seesOnRefreshing(visit.region("Readiness to take over").getByText(/^Ready$/), "promote.plan");
     assert.equal(await visit.page.getByRole("button", { name: "Promote" }).count(), 0);
     await visit.follow("Live");
   },

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { chromium, type Locator, type Page } from "playwright-core";
-import { Deployment, patienceMs } from "./deployment";
+import { Deployment, eventually, patienceMs } from "./deployment";
 
 export const password = "correct horse battery";
 
@@ -17,11 +17,32 @@ export class Visit {
   ) {}
 
   press = (name: string, within: Page | Locator = this.page) => within.getByRole("button", { name, exact: true }).click();
-  follow = (name: string) => this.page.getByRole("link", { name }).first().click();
   sees = (text: string | RegExp, within: Page | Locator = this.page) => within.getByText(text).first().waitFor();
   region = (name: string) => this.page.getByRole("region", { name, exact: true });
   setting = (name: string) => this.page.getByRole("group", { name, exact: true });
   dialog = () => this.page.getByRole("dialog");
+
+  /** Goes to a section or a tab. A remedy may have a link of the same name, which comes and goes. */
+  async follow(name: string): Promise<void> {
+    const link = this.page.getByRole("navigation").getByRole("link", { name, exact: true });
+    await link.click();
+    await link.and(this.page.locator("[aria-current]")).waitFor();
+  }
+
+  /** From the overview. Another server may have a mirror of the same name. */
+  async openMirror(name: string): Promise<void> {
+    await this.page.locator(`a.mirror[href="#/mirror?name=${name}"]`).click();
+    await this.page.getByRole("heading", { name, exact: true, level: 1 }).waitFor();
+  }
+
+  /** For a card that is read from the target only once, and so may be too old, or have failed. */
+  async seesOnRefreshing(wanted: Locator, operation: string): Promise<void> {
+    await eventually(async () => {
+      if (await wanted.first().isVisible()) return true;
+      await Promise.all([this.page.waitForResponse(`**/api/v1/${operation}`), this.press("Refresh")]);
+      return false;
+    });
+  }
 
   async submit(fields: Record<string, string>, form = this.dialog()): Promise<void> {
     for (const [label, value] of Object.entries(fields)) await form.getByLabel(label, { exact: true }).fill(value);
@@ -32,6 +53,12 @@ export class Visit {
   async picture(name: string): Promise<void> {
     const folder = process.env.SCREENSHOTS;
     if (folder) await this.page.screenshot({ path: join(folder, `${name.replace(/\W+/g, "-")}.png`), fullPage: true });
+  }
+
+  /** What somebody who reads the log of a failed step needs to know. */
+  async describe(): Promise<string> {
+    const text = await this.page.locator("body").innerText({ timeout: 10_000 }).catch(String);
+    return `The page at ${this.page.url()} shows:\n${text.replace(/\n+/g, " | ").slice(0, 6000)}`;
   }
 
   signIn = (name: string, secret: string) => this.submit({ Name: name, Password: secret }, this.page.locator("form.sign-in"));
@@ -56,7 +83,10 @@ export const visitConsole = (title: string, locale: string, steps: Steps, settin
       await page.goto(deployment.url);
       for (const [name, step] of Object.entries(steps)) {
         const visit = new Visit(page, deployment);
-        const done = step(visit);
+        const done = step(visit).catch(async (thrown: unknown) => {
+          console.error(await visit.describe());
+          throw thrown;
+        });
         await context.test(name, () => done);
         await visit.picture(name);
         await done;

@@ -145,7 +145,7 @@ const Standing = ({ report, ...props }: MirrorProps & { report: PromotionReport 
 );
 
 const Forecast = (props: MirrorProps) => (
-  <Await loaded={useOperation(props.server, "promote.plan", { mirror: props.mirror.name }, onlyOnChange)}>
+  <Await loaded={useOperation(props.server, "promote.plan", { mirror: props.mirror.name }, onlyOnChange)} retry={<Refresh />}>
     {(report) => <Standing {...props} report={asOnTheBadDay(report)} />}
   </Await>
 );

@@ -83,7 +83,7 @@ function Findings({ mirror, route }: MirrorProps & { route: Route }) {
         </Callout>
       )}
       {findings.map((finding) => (
-        <Callout tone={finding.severity as Tone} title={finding.cause === "loading" && !isConsistent(mirror) ? t("Not yet consistent") : term(finding.cause)}>
+        <Callout key={finding.cause} tone={finding.severity as Tone} title={finding.cause === "loading" && !isConsistent(mirror) ? t("Not yet consistent") : term(finding.cause)}>
           <span>{finding.summary}</span>
           <ul>
             {finding.cause === "loading" && mirror.load_progress && <li>{mirror.load_progress}</li>}

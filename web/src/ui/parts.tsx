@@ -47,7 +47,7 @@ export function Callout({ tone, title, children }: Parent & { tone: Tone; title:
 export function Remedy({ text, links }: { text: string; links?: Map<string, string> }) {
   const shown = (part: string) => {
     const href = links?.get(part.slice(1, -1));
-    return part.startsWith("`") ? <kbd>{part.slice(1, -1)}</kbd> : href ? <a href={href}>{part}</a> : part;
+    return part.startsWith("`") ? <kbd>{part.slice(1, -1)}</kbd> : href ? <a key={part} href={href}>{part}</a> : part;
   };
   return <>{text.split(/(`[^`]+`|“[^”]+”)/).map((part, index) => (index % 2 ? shown(part) : part))}</>;
 }
@@ -62,9 +62,9 @@ export const Problem = ({ error, children }: Parent & { error: ApiError }) => (
 );
 
 /** Shows the wait, the error or the data. Data that could not be refreshed is greyed, so that nobody trusts it. */
-export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children: (data: T) => ComponentChildren }) {
+export function Await<T>({ loaded, retry, children }: { loaded: Loaded<T>; retry?: ComponentChildren; children: (data: T) => ComponentChildren }) {
   const { data, error } = loaded;
-  if (data === undefined) return error ? <Problem error={error} /> : <Spinner />;
+  if (data === undefined) return error ? <Problem error={error}>{retry}</Problem> : <Spinner />;
   return (
     <>
       {error && (

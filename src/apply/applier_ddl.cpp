@@ -4,7 +4,6 @@
 #include "apply/applier_engine.h"
 #include "apply/row_text.h"
 #include "apply/target_taken.h"
-#include "base/confidential.h"
 #include "base/log.h"
 #include "model/schema_codec.h"
 #include "oracle/dictionary/sql_literals.h"
@@ -127,15 +126,14 @@ void Applier::Engine::replace_ddl(const SchemaChange& change, const std::string&
   tables_.overrule(change,
                    replacement.empty() ? fmt::format("the DDL at SCN {} was skipped", change.scn) : "");
   const TransactionInfo& transaction = group_.open_transaction();
-  target_.record_exception({.position = transaction.position,
-                            .xid = transaction.xid,
-                            .table = change.owner + "." + change.name,
-                            .problem = "the operator overruled this DDL",
-                            .action = replacement.empty() ? "skipped" : "replaced",
-                            .source_values = tables_.has_rules()
-                                                 ? hide_confidential(dictionary::mark_literals(change.text))
-                                                 : change.text,
-                            .target_values = replacement});
+  target_.record_exception(
+      {.position = transaction.position,
+       .xid = transaction.xid,
+       .table = change.owner + "." + change.name,
+       .problem = "the operator overruled this DDL",
+       .action = replacement.empty() ? "skipped" : "replaced",
+       .source_values = tables_.has_rules() ? dictionary::hide_literals(change.text) : change.text,
+       .target_values = replacement});
 }
 
 }  // namespace redomirror

@@ -4,7 +4,6 @@
 #include <array>
 #include <set>
 
-#include "base/confidential.h"
 #include "base/typed_text.h"
 #include "oracle/dictionary/sql_literals.h"
 #include "source/advice.h"
@@ -214,7 +213,7 @@ void keep_back(std::vector<SchemaObject>& objects, const dictionary::Filter& fil
       object.statement.clear();  // The entry itself says that the schema was listed.
     }
     if (withheld.is_named_in(object.statement)) {
-      std::string masked = hide_confidential(dictionary::mark_literals(object.statement));
+      std::string masked = dictionary::hide_literals(object.statement);
       if (masked != object.statement)
         object.problem = "it names an excluded column, so its values stayed on the source";
       object.statement = std::move(masked);

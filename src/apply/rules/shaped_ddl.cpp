@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "apply/structure_change.h"
-#include "base/confidential.h"
 #include "oracle/dictionary/sql_literals.h"
 
 namespace redomirror {
@@ -39,7 +38,7 @@ SchemaChange shape_change(const SchemaChange& change, TablePtr before, TablePtr 
   SchemaChange shaped = change;
   shaped.before = std::move(before);
   shaped.after = std::move(after);
-  shaped.text = hide_confidential(dictionary::mark_literals(change.text));
+  shaped.text = dictionary::hide_literals(change.text);
   shaped.password_masked = true;
   shaped.columns.clear();
   if (!shaped.before || !shaped.after || !shaped.before->undecodable.empty() ||

@@ -5,7 +5,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/confidential.h"
 #include "model/schema_codec.h"
 #include "oracle/dictionary/encryption.h"
 #include "oracle/dictionary/live_catalog.h"
@@ -174,7 +173,7 @@ class LiveCatalog::Commit {
                                           withheld.is_named_in(statement.text, placed.table))
                                    : withheld.is_named_in(statement.text);
     if (!tells_of_rows) return;
-    std::string masked = hide_confidential(mark_literals(statement.text));
+    std::string masked = hide_literals(statement.text);
     statement.password_masked = statement.password_masked || masked != statement.text;
     statement.text = std::move(masked);
   }

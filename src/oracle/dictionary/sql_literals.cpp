@@ -28,4 +28,6 @@ std::string mark_literals(std::string_view sql) {
   }
 }
 
+std::string hide_literals(std::string_view sql) { return hide_confidential(mark_literals(sql)); }
+
 }  // namespace redomirror::dictionary

@@ -200,9 +200,11 @@ void TableSet::leave(std::uint32_t object) {
 
 void TableSet::lack(const TableDef& table, const std::string& reason) { lack(entry_of(table), reason); }
 
-void TableSet::lack(LedgerEntry& entry, const std::string& reason) {
+void TableSet::lack(LedgerEntry& entry, const std::string& reason, bool announces_load) {
   const bool loads = options_.loads_by_itself || entry.state == TableState::loading;
-  log(loads ? LogLevel::info : LogLevel::warning,
+  log(!loads           ? LogLevel::warning
+      : announces_load ? LogLevel::info
+                       : LogLevel::debug,
       fmt::format("table {} {}: {}", entry.qualified_name(), loads ? "will be loaded" : "needs a reload",
                   reason));
   entry.become(loads ? TableState::loading : TableState::lacking, reason);

@@ -111,7 +111,7 @@ class TableSet {
   void open_or_throw(MirrorTable& table);
   void begin_empty(const TablePtr& table, Adoption adoption, StructureChange* creation = nullptr);
   bool compare_identity(const LedgerEntry& entry, const std::optional<std::string>& found);
-  void lack(LedgerEntry& entry, const std::string& reason);
+  void lack(LedgerEntry& entry, const std::string& reason, bool announces_load = true);
   bool restart_load(std::uint32_t object, const std::string& reason);
 
   void create(StructureChange change);

@@ -117,8 +117,10 @@ void TableSet::reconcile_table(const TablePtr& table, bool is_vouched_for) {
       return lack(*table, "a copy that was made by other means has not been through its rules");
   } else if (entry == nullptr || entry->state == TableState::left_behind ||
              entry->state == TableState::undecodable) {
-    return lack(*table,
-                "it is mirrored only since later than the target's start, so its earlier rows are missing");
+    // One that a baseline lacks may leave the filter further on in the stream, and is then never loaded.
+    return lack(entry_of(*table),
+                "it is mirrored only since later than the target's start, so its earlier rows are missing",
+                /*announces_load=*/entry != nullptr);
   } else if (!entry->is_named() && !entry->snapshot.empty()) {
     entry_of(*table);
     adopt(table, Adoption::if_empty);  // One that was made beforehand must follow DDL until its turn comes.

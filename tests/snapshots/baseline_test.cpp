@@ -139,6 +139,21 @@ TEST_F(BaselineTest, ATableThatJoinsTheFilterIsLoadedByItself) {
   EXPECT_THAT(differences_once_loaded(), IsEmpty());
 }
 
+TEST_F(BaselineTest, ATableThatIsExcludedInMidBaselineIsNeitherLoadedNorAnnounced) {
+  fill_tables(10);
+  connect();
+  flashback->fail("%NOTES%AS OF%", connection_lost);
+  start();
+  ASSERT_TRUE(waits_for_the_source());
+  agent.stop();
+  write_agent("", "[filter]\nexclude = ['SHOP.NOTES']");
+  agent.start();
+  ASSERT_TRUE(
+      reaches([](const auto& status) { return status.baseline == "done" && status.tables.size() == 1; }));
+  EXPECT_EQ(mirror().tables.at(0).name, "STOCK");
+  EXPECT_THAT(server.log(), testing::Not(HasSubstr("will be loaded")));
+}
+
 TEST_F(BaselineTest, ATargetWithRowsIsRefusedBeforeAnyRowIsRead) {
   fill_tables(10);
   connect();

@@ -144,6 +144,8 @@ PromotionForecast Promoter::forecast() const {
       promotion.steps.push_back({step.kind, step.description, ""});
     promotion.warnings = std::move(takeover.warnings);
     lacks = std::move(takeover.obstacles);
+    promotion.target_position = takeover.applied.value_or(AppliedPosition()).position;
+    std::ranges::copy(returning_tables(promotion, takeover.ledger), std::back_inserter(lacks));
     // The target has just said what it holds, which a paused mirror or one that is not running cannot know.
     // One that is empty will get all its tables from the journal, unless they are to come from elsewhere.
     // One of format 1 also seems empty, but the checkpoint knows better.

@@ -50,6 +50,27 @@ TEST_F(Promote, ADryRunChangesNothingAndTheServerNeedNotRun) {
   EXPECT_EQ(order_count(), "3");
 }
 
+TEST_F(Promote, ADryRunKnowsOfATableThatIsBackInTheFilterBeforeTheMirrorDoes) {
+  open(make_sqlite_database());
+  const auto set_filter = [&](const std::string& section) {
+    agent.stop();
+    configure({.agent = section, .target = target->url()});
+    agent.start();
+    ASSERT_TRUE(await([&] { return agent.log().find("the filter has changed") != std::string::npos; }));
+    commit_order();
+  };
+  commit_order();
+  ASSERT_TRUE(all_is_applied());
+  set_filter("[filter]\nexclude = ['SHOP.NOTES']");
+  ASSERT_TRUE(all_is_applied());
+  ASSERT_EQ(server.run({"pause"}).status, 0);
+  set_filter("");
+  ASSERT_TRUE(all_is_received());
+  ASSERT_TRUE(agent_is_lost());
+  EXPECT_THAT(refusal_of({"promote", "--dry-run"}), HasSubstr("SHOP.NOTES is in the filter again"));
+  EXPECT_THAT(refusal_of({"promote"}), HasSubstr("SHOP.NOTES"));
+}
+
 TEST_F(Promote, TheDelayCanBeKeptAndSequencesStillPassWhatItHeldBack) {
   open(make_postgres_database());
   commit_order();

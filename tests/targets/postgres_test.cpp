@@ -162,6 +162,19 @@ TEST_F(PostgresStory, ASuperuserSetsOffNoTrigger) {
   EXPECT_EQ(target->value("SELECT count(*) FROM app.audit"), "0");
 }
 
+TEST_F(PostgresStory, ATriggerThatFiresOnReplicasIsRefusedWithAHintThatHelps) {
+  create_audit_trigger();
+  insert(orders(), {1, "once"});
+  for (const std::string mode : {"ALWAYS", "REPLICA"}) {
+    target->query("ALTER TABLE app.orders ENABLE " + mode + " TRIGGER audit");
+    EXPECT_THAT(replay(),
+                AllOf(HasSubstr("the trigger audit"), HasSubstr("enable it without ALWAYS or REPLICA")));
+  }
+  target->query("ALTER TABLE app.orders ENABLE TRIGGER audit");
+  EXPECT_EQ(catch_up(), "");
+  EXPECT_EQ(target->value("SELECT count(*) FROM app.audit"), "0");
+}
+
 TEST_F(PostgresStory, ASuperuserSetsOffNoCascade) {
   const auto& lines = order_lines("ON DELETE CASCADE");
   const auto parent = insert(orders(), {1, "parent"});

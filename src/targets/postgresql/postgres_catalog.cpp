@@ -26,12 +26,12 @@ constexpr const char* digested_columns_query = R"(
 // $2 lists the modes of triggers and rules that fire in our session. No index of pg_constraint finds the
 // foreign keys that refer to a table, so this query and the next go by pg_depend.
 constexpr const char* side_effects_query = R"(
-  SELECT format('the trigger %I', tgname) FROM pg_trigger
+  SELECT format('the trigger %I', tgname), tgenabled <> 'O' FROM pg_trigger
   WHERE tgrelid = ANY ($1::regclass || ARRAY(SELECT relid FROM pg_partition_tree($1::regclass))) AND NOT tgisinternal
     AND strpos($2, tgenabled::text) > 0
-  UNION ALL SELECT format('the rule %I', rulename) FROM pg_rewrite
+  UNION ALL SELECT format('the rule %I', rulename), ev_enabled <> 'O' FROM pg_rewrite
   WHERE ev_class = $1::regclass AND ev_type <> '1' AND strpos($2, ev_enabled::text) > 0
-  UNION ALL SELECT format('the cascading foreign key %I of %s', conname, conrelid::regclass) FROM pg_constraint
+  UNION ALL SELECT format('the cascading foreign key %I of %s', conname, conrelid::regclass), false FROM pg_constraint
   WHERE confrelid = $1::regclass AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')) AND strpos($2, 'O') > 0
     AND oid = ANY (ARRAY(SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = $1::regclass)))";
 
@@ -102,8 +102,11 @@ std::optional<ExistingTable> inspect_postgres_table(PostgresConnection& connecti
     for (const auto& row : connection.query_often(digested_columns_query, {table, index.name}).rows())
       index.columns.push_back(row[0].value_or(""));
   }
-  for (const auto& row : connection.query_often(side_effects_query, {table, is_replica ? "AR" : "AO"}).rows())
+  for (const auto& row :
+       connection.query_often(side_effects_query, {table, is_replica ? "AR" : "AO"}).rows()) {
     existing.side_effect = row[0].value_or("");
+    existing.side_effect_fires_on_replicas = row[1] == "t";
+  }
   for (const auto& row : connection.query_often(foreign_keys_query, {table}).rows()) {
     existing.enforces_foreign_keys = !is_replica;
     existing.refuses_truncate = existing.refuses_truncate || row[0] == "t";

@@ -37,6 +37,7 @@ struct ExistingTable {
   bool enforces_foreign_keys = false;  // To or from it, for our session.
   bool refuses_truncate = false;
   std::string side_effect;  // A trigger or cascade that our changes would set off.
+  bool side_effect_fires_on_replicas = false;
 
   const ExistingColumn* column(const std::string& name) const;
   // Those that can be assigned, ready for use in SQL.

@@ -50,9 +50,12 @@ void require_fit(const SqlSession& session, const MirrorTable& table, const Exis
   const Dialect& dialect = session.dialect();
   const std::string where = session.description() + ", table " + dialect.table_name(table);
   if (!existing.side_effect.empty()) {
-    throw TargetError(Recovery::stop, where,
-                      existing.side_effect + " would repeat effects that the redo holds already",
-                      "disable it, or give our user the right to switch triggers off: see docs/targets.md");
+    throw TargetError(
+        Recovery::stop, where, existing.side_effect + " would repeat effects that the redo holds already",
+        existing.side_effect_fires_on_replicas
+            ? "disable it, or enable it without ALWAYS or REPLICA, which make it fire although the mirror "
+              "switches triggers off"
+            : "disable it, or give our user the right to switch triggers off: see docs/targets.md");
   }
   for (std::size_t column = 0; column < table.source->columns.size(); ++column) {
     const std::string name = dialect.column_identifier(table, static_cast<std::uint16_t>(column));

@@ -63,6 +63,19 @@ TEST_F(AlertBookTest, NoAllClearIsSentWhileItsSubjectIsInDoubt) {
   EXPECT_THAT(deliver(), ElementsAre("mail: clear", "webhook 1: clear"));
 }
 
+TEST_F(AlertBookTest, ARemovedMirrorGetsNoAllClearAndOneOfItsNameBeginsAnew) {
+  pass(40, true);
+  deliver();
+  book->keep_only({"mirror orders"});
+  pass(40, true);
+  book->keep_only({"mirror other"});
+  restart();
+  pass(40, false);
+  EXPECT_THAT(deliver(), IsEmpty());
+  pass(40, true);
+  EXPECT_THAT(deliver(), ElementsAre("mail: raised", "webhook 1: raised"));
+}
+
 TEST_F(AlertBookTest, APassingConditionSendsNothing) {
   for (int round = 0; round < 5; ++round) {
     pass(20, true);

@@ -78,6 +78,11 @@ void AlertBook::observe(const std::vector<Alert>& holding, const std::set<std::s
   if (!changed.empty()) save();
 }
 
+void AlertBook::keep_only(const std::set<std::string>& subjects) {
+  if (std::erase_if(raised_, [&](const auto& entry) { return !subjects.contains(entry.first.first); }) > 0)
+    save();
+}
+
 void AlertBook::post(Alert alert) {
   alert.time_ms = unix_ms(clock_.wall());
   for (const std::string& channel : channels_) letters_.push_back({channel, alert});

@@ -32,6 +32,8 @@ class AlertBook {
 
   // With every condition that holds now. The subjects that are `in_doubt` get no all-clear.
   void observe(const std::vector<Alert>& holding, const std::set<std::string>& in_doubt = {});
+  // What was raised for any other subject ends without an all-clear, since nothing was mended.
+  void keep_only(const std::set<std::string>& subjects);
   // The oldest letter of a channel that is not waiting to try again.
   std::optional<Letter> next_letter() const;
   void delivered(const std::string& channel);

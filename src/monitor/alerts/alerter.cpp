@@ -86,9 +86,11 @@ Alerter::Alerter(AlertConfig config, const Path& state_dir)
 void Alerter::observe(const ServerStatus& status) {
   std::vector<Alert> holding;
   std::set<std::string> in_doubt;
+  std::set<std::string> subjects{"snapshots"};
   for (const MirrorStatus& mirror : status.mirrors) {
     const Diagnosis& diagnosis = mirror.diagnosis;
     const std::string subject = "mirror " + mirror.name;
+    subjects.insert(subject);
     if (is_too_early_for_all_clear(mirror)) in_doubt.insert(subject);
     for (const Finding& finding : diagnosis.findings) {
       if (deserves_alert(finding))
@@ -98,6 +100,10 @@ void Alerter::observe(const ServerStatus& status) {
   const std::vector<Finding> others = findings_without_mirror(status);
   for (const Finding& finding : others)
     holding.push_back({"snapshots", finding.cause, finding.summary, others});
+  {
+    const std::lock_guard lock(mutex_);
+    book_.keep_only(subjects);
+  }
   observe(holding, in_doubt);
 }
 

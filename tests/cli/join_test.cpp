@@ -12,6 +12,7 @@
 #include "link/join.h"
 #include "server/config.h"
 #include "tests/snapshots/baseline_test.h"
+#include "tests/support/paths.h"
 
 namespace redomirror::test {
 namespace {
@@ -193,6 +194,20 @@ TEST_F(JoinTest, ATokenThatIsMistypedReplacedOrExpiredIsRefused) {
   EXPECT_FALSE(std::filesystem::exists(folder / "db1/secret"));
   EXPECT_THAT(join(token_in(server.run({"invite"}).out)).out,
               HasSubstr("It will read shop in oracle://mirror@"));
+}
+
+TEST_F(JoinTest, ATokenThatWasStoredInVersion1StillWorksOnce) {
+  init_and_start();
+  server.stop();
+  write_text(folder / "server-state/console/invitations.json",
+             read_text(source_directory() / "tests/fixtures/invitations-1.json"));
+  server.start();
+  const std::string token =
+      to_string(link::JoinToken{{"127.0.0.1", port}, "7c0989d46798b9d114af45bc8c9dcf7d"});
+  EXPECT_THAT(join(token).out,
+              HasSubstr("It will read SHOP in oracle://kept@localhost:1521/orclpdb1.example"));
+  EXPECT_THAT(join(token, "db2").err, HasSubstr("used already"));
+  EXPECT_THAT(server.run({"invite"}).out, HasSubstr("dr.example:7420"));
 }
 
 TEST_F(JoinTest, AMirrorThatTheConsoleAddsHasATokenUntilItIsRemoved) {

@@ -1,8 +1,11 @@
 // Locks, keys and limits that only a real server has.
+#include <fmt/format.h>
+
 #include <future>
 
 #include "monitor/diagnosis.h"
 #include "tests/lanes/lane_story.h"
+#include "tests/support/paths.h"
 #include "tests/support/postgres_server.h"
 
 namespace redomirror::test {
@@ -45,6 +48,17 @@ TEST_F(PostgresLanes, TablesWithAnEnforcedForeignKeyStayOnTheMainConnection) {
   EXPECT_EQ(catch_up(), "");
   EXPECT_EQ(statistics.rows_in_lanes, 20U);
   EXPECT_EQ(statistics.lanes_abandoned, 0U);
+}
+
+// The fixture is what replay_until_uneven() left of these rows. It also pins which lane gets which key.
+TEST_F(PostgresLanes, AGroupThatWasCutOffInVersion1IsFinished) {
+  const sim::Table& table = orders();
+  ASSERT_EQ(catch_up(), "");
+  insert_spread(table, 40);
+  target->query(fmt::format(fmt::runtime(read_text(source_directory() / "tests/fixtures/lanes-1.sql")),
+                            fmt::arg("scn", source.last_commit_scn()), fmt::arg("object", table.obj)));
+  EXPECT_EQ(catch_up(), "");
+  EXPECT_EQ(target->value("SELECT count(*) FROM {lanes}"), "0");
 }
 
 TEST_F(PostgresLanes, LanesThatWaitForEachOtherGiveWayToOneConnection) {

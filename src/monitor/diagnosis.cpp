@@ -331,7 +331,10 @@ std::vector<Finding> mirror_findings(const ProcessStatus& server, const FeedStat
     if (apply.window_ms > 0 && apply.row_wait_ms * 2 > apply.window_ms && !has_cause(findings, "scan"))
       findings.push_back(more_connections(mirror, apply));
   }
-  if (apply.oldest_open_ms >= thresholds.long_transaction_ms && !mirror.oldest_open_transactions.empty()) {
+  // One that is being applied has committed, though it is listed until it is done.
+  if (apply.oldest_open_ms >= thresholds.long_transaction_ms && !mirror.oldest_open_transactions.empty() &&
+      mirror.oldest_open_transactions.front().xid !=
+          mirror.current_transaction.value_or(TransactionStatus()).xid) {
     const TransactionStatus& open = mirror.oldest_open_transactions.front();
     findings.push_back(
         {"long_transaction",

@@ -243,8 +243,8 @@ void DrillService::add_alarms(monitor::ServerStatus& status) const {
       try {
         if (const auto last = last_drill(*config, *mirror);
             last && last->state == "failed" && !last->obstacles.empty()) {
-          known.alarm = {std::string(monitor::alarm_kind::drill_failed), "drill",
-                         last->obstacles.front().problem, last->obstacles.front().remedy, last->started_ms};
+          known.alarm = {std::string(monitor::alarm_kind::drill_failed), "", last->obstacles.front().problem,
+                         last->obstacles.front().remedy, last->started_ms};
         }
       } catch (const Error& error) {
         log_warning(error.what());

@@ -22,11 +22,11 @@ std::string schedule_key(const std::string& subject, const jobs::Schedule& sched
 }
 
 std::optional<Error> overdue(std::optional<WallTime> missed, const std::string& place, std::string_view what,
-                             std::string_view command) {
+                             const std::string& remedy) {
   if (!missed) return std::nullopt;
   return Error(place,
                fmt::format("the {} that was due at {} has not been completed", what, iso_time(*missed)),
-               fmt::format("run `redomirror {}`; if runs need more time, raise overdue_after", command));
+               remedy);
 }
 
 std::optional<Error> closed_window(const MirrorConfig& config, const monitor::MirrorStatus& mirror) {
@@ -113,7 +113,10 @@ void Upkeep::add_alarms(const Config& config, monitor::ServerStatus& status) con
     const auto& schedule = settings.verify.schedule;
     const auto missed =
         schedule ? missed_start(subject, *schedule, mirror.verified.finished_ms) : std::nullopt;
-    set_alarm(subject, kind::verify_overdue, overdue(missed, "", "comparison", "verify"), mirror.alarms);
+    set_alarm(subject, kind::verify_overdue,
+              overdue(missed, "", "comparison",
+                      "run `redomirror verify`; if runs need more time, raise overdue_after"),
+              mirror.alarms);
     set_alarm(subject, kind::restore_window_closed, closed_window(settings, mirror), mirror.alarms);
   }
   for (const PlanConfig& plan : config.plans) {
@@ -123,8 +126,13 @@ void Upkeep::add_alarms(const Config& config, monitor::ServerStatus& status) con
     const auto newest = feed->snapshots.find(plan.name);
     const auto missed = missed_start(subject, plan.schedule,
                                      newest == feed->snapshots.end() ? 0 : newest->second.finished_ms);
-    set_alarm(subject, kind::snapshot_overdue,
-              overdue(missed, subject, "snapshot", "snapshot take --plan " + plan.name), feed->alarms);
+    set_alarm(
+        subject, kind::snapshot_overdue,
+        overdue(missed, subject, "snapshot",
+                fmt::format(
+                    "run `redomirror snapshot take --plan {}`; if runs need more time, raise overdue_after",
+                    plan.name)),
+        feed->alarms);
   }
 }
 

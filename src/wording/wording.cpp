@@ -146,6 +146,11 @@ class Recogniser {
     const bool is_first = slot == 0 && pattern.literals[0].empty() && pattern.literals[1].starts_with(' ');
     if (is_loose && (is_first || kind == Slot::word) && (is_plain_word(stretch) || has_clauses(stretch)))
       return nullptr;
+    // Nor is "mirror m: out of memory" "mirror {} of {}".
+    const bool is_amid_words = pattern.literals[slot + 1].starts_with(' ') && !pattern.literals[slot].empty();
+    if (kind == Slot::ours && is_amid_words && has_clauses(stretch)) return nullptr;
+    // Nor does a hint on the next line make the end of someone else's sentence ours.
+    if (is_loose && kind != Slot::anything && stretch.find('\n') != std::string_view::npos) return nullptr;
     const Reading& value = read(stretch);
     if (kind == Slot::anything) return &value;
     // Someone else's words run to the end of their clause, and a name has no clause in it.

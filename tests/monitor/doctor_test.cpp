@@ -121,7 +121,8 @@ TEST_F(DoctorTest, ASlowTargetIsNamedWithItsWait) {
   let_writes_through();
 }
 
-TEST_F(DoctorTest, OneBulkTransactionIsNamed) {
+TEST_F(DoctorTest, OneBulkTransactionIsNamedAndNotCalledOpen) {
+  alert_settings += "long_transaction = '1s'\n";
   start_on_postgres("transaction_memory = '1MB'");
   hold_up_writes("shop.orders");
   auto bulk = source.begin();

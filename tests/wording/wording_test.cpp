@@ -36,13 +36,16 @@ TEST(Wording, TextsThatWerePutTogetherAreTakenApart) {
 TEST(Wording, ADatabasesOwnErrorStaysAsItIs) {
   for (const std::string error :
        {"out of memory", "database is locked", "no such table: main.APP.T", "UNIQUE constraint failed: T.ID",
-        "ORA-00942: table or view does not exist",
+        "ORA-00942: table or view does not exist", "ORA-03113: end-of-file on communication channel",
         "ORA-01653: unable to extend table APP.T by 8 in tablespace USERS",
         R"(column "a" of relation "b" does not exist)", R"(value "99999" is out of range)",
         "cannot drop table t because other objects depend on it", "table t already exists",
         R"(connection to server at "db", port 5432 failed: Connection refused)"}) {
     EXPECT_EQ(in_chinese(error), error);
     EXPECT_EQ(in_chinese("table APP.T: " + error), "表 APP.T：" + error);
+    EXPECT_THAT(in_chinese("mirror m: target_down: table APP.T: " + error + "\nhint: reload the table"),
+                testing::AllOf(HasSubstr(error.substr(error.starts_with("ORA-") ? error.find(' ') + 1 : 0)),
+                               HasSubstr("请重新装载该表")));
   }
 }
 

@@ -176,6 +176,7 @@ monitor::AgentStatus Agent::status() const {
   monitor::AgentStatus status;
   capture_.describe(status);
   status.name = config_.name;
+  status.wallet = config_.source.wallet;
   status.process = control::process_status(config_.state_dir, started_);
   status.acknowledged_batch = link_.acknowledged();
   const journal::JournalStats journal = journal_.stats();

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "agent/logs/source_store.h"
 #include "agent/look_back.h"
 #include "agent/source_access.h"
 #include "base/backoff.h"
@@ -87,8 +88,12 @@ void CaptureThread::stop() {
 
 void CaptureThread::open_core() {
   LogFollower* follower = nullptr;
-  const auto open_source = [&follower](const FollowOptions& options) {
-    auto opened = follow_logs(options, real_clock());
+  const auto note_access = [this](const monitor::LogAccess& access) {
+    const std::lock_guard lock(mutex_);
+    status_.log_access = access;
+  };
+  const auto open_source = [&](const FollowOptions& options) {
+    auto opened = follow_logs(telling_access(options, config_.source, note_access), real_clock());
     follower = opened.get();
     return opened;
   };

@@ -83,6 +83,12 @@ struct FetchedTable {
   std::uint64_t rows = 0;
 };
 
+// How the agent reads each kind of log: file, bfile or asm. It reads none of a kind whose list is empty.
+struct LogAccess {
+  std::vector<std::string> archives;
+  std::vector<std::string> online_logs;
+};
+
 struct AgentStatus {
   std::string name;
   std::string state = "starting";  // starting, capturing, idle, waiting, paused, stalled, stopped or off.
@@ -94,6 +100,8 @@ struct AgentStatus {
   Scn start_scn = 0;
   Progress captured;
   std::vector<LogStatus> logs;  // One a redo thread.
+  LogAccess log_access{};
+  std::string wallet{};  // Where the keys of encrypted columns come from, if anywhere.
   Flow redo_bytes;
   std::uint64_t redo_bytes_behind = 0;
   std::optional<std::int64_t> unread_ms;  // No commit that it has yet to read is older.

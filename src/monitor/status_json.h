@@ -26,10 +26,11 @@ JSON_FIELDS(JournalStatus, first_batch, last_batch, bytes, quota_bytes)
 JSON_FIELDS(LinkStatus, connected, peer, channels, bytes, holdup, round_trip_ms, clock_skew_ms, last_error)
 JSON_FIELDS(LogStatus, thread, sequence, block, oldest_needed_sequence)
 JSON_FIELDS(FetchedTable, table, columns, rows)
+JSON_FIELDS(LogAccess, archives, online_logs)
 JSON_FIELDS(AgentStatus, name, state, following, waiting_for, process, database, start_scn, captured, logs,
-            redo_bytes, redo_bytes_behind, unread_ms, awaited_scn, is_source_clock_confirmed,
-            source_clock_offset_ms, commits, open_transactions, fetched, journal, acknowledged_batch,
-            backlog_batches, link, alarms, last_error, findings)
+            log_access, wallet, redo_bytes, redo_bytes_behind, unread_ms, awaited_scn,
+            is_source_clock_confirmed, source_clock_offset_ms, commits, open_transactions, fetched, journal,
+            acknowledged_batch, backlog_batches, link, alarms, last_error, findings)
 JSON_FIELDS(RenamedColumn, column, target_name)
 JSON_FIELDS(TableStatus, owner, name, state, reason, inserts, updates, deletes, conflicts, target_name,
             renamed_columns, rules)

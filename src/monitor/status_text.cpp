@@ -104,8 +104,18 @@ void add_lag(std::string& out, const MirrorStatus& mirror) {
   }
 }
 
+std::string access_text(const std::vector<std::string>& ways) {
+  return ways.empty() ? "not read" : "read " + log_ways_text(ways);
+}
+
 void add_capture(std::string& out, const AgentStatus& agent) {
   if (!agent.database.empty()) add_line(out, "database", agent.database);
+  if (const LogAccess& access = agent.log_access; !access.archives.empty() || !access.online_logs.empty()) {
+    add_line(out, "logs",
+             fmt::format("archives are {}; online logs are {}", access_text(access.archives),
+                         access_text(access.online_logs)));
+  }
+  if (!agent.wallet.empty()) add_line(out, "wallet", agent.wallet);
   add_line(out, "captured", progress_text(agent.captured));
   if (!agent.waiting_for.empty()) add_line(out, "waiting", agent.waiting_for);
   for (const LogStatus& log : agent.logs) {
@@ -265,6 +275,11 @@ std::string status_text(const AgentStatus& status) {
   add_alarms(out, status.alarms);
   add_lesser_findings(out, status.findings);
   return out;
+}
+
+std::string log_ways_text(std::vector<std::string> ways) {
+  for (std::string& way : ways) way = way == "file" ? "as files" : way == "bfile" ? "as BFILEs" : "from ASM";
+  return fmt::format("{}", fmt::join(ways, " and "));
 }
 
 std::string findings_text(const std::vector<Finding>& findings) {

@@ -13,6 +13,7 @@ std::string status_text(const AgentStatus& status);
 
 std::string diagnosis_text(const ServerStatus& status);
 std::string diagnosis_text(const AgentStatus& status);
+std::string log_ways_text(std::vector<std::string> ways);  // Of a list of LogAccess.
 std::string findings_text(const std::vector<Finding>& findings);
 
 }  // namespace redomirror::monitor

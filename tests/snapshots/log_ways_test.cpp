@@ -53,6 +53,11 @@ class ClusterTest : public testing::Test, public Deployment {
     agent.start();
     commit_on_both();
     EXPECT_THAT(differences(), IsEmpty());
+    EXPECT_TRUE(await([&] {
+      return server.run({"status"})
+                 .out.find(fmt::format("archives are read {0}; online logs are read {0}", way)) !=
+             std::string::npos;
+    }));
     agent.kill();
     for (int log = 0; log < 4; ++log) {
       commit_on_both();

@@ -33,6 +33,7 @@ export interface AgentStatus {
   journal: JournalStatus;
   last_error: Alarm | null;
   link: LinkStatus;
+  log_access: LogAccess;
   logs: LogStatus[];
   name: string;
   open_transactions: number;
@@ -44,6 +45,7 @@ export interface AgentStatus {
   state: string;
   unread_ms: number | null;
   waiting_for: string;
+  wallet: string;
 }
 
 export interface Alarm {
@@ -327,6 +329,11 @@ export interface LinkStatus {
 export interface Loaded {
   message: string;
   rows: number;
+}
+
+export interface LogAccess {
+  archives: string[];
+  online_logs: string[];
 }
 
 export interface LogEvent {

@@ -1,4 +1,5 @@
 // What the status of a mirror means to the pages.
+import { t, term } from "./language";
 import type { AgentStatus, Finding, MirrorStatus, TableStatus } from "./operations";
 
 export type Tone = "good" | "info" | "warning" | "critical" | "muted";
@@ -38,6 +39,12 @@ export const cannotApply = (mirror: MirrorStatus): boolean => mirror.state === "
 
 /** Never "nothing is wrong" of a mirror that is not green. */
 export const findingsOf = (mirror: MirrorStatus): Finding[] => mirror.diagnosis.findings.filter(({ cause }) => cause !== "idle" || toneOf(mirror) === "good");
+
+/** "Lag" alone is the label of a figure. */
+export const titleOf = ({ cause }: Finding, mirror: MirrorStatus): string => (cause === "lag" ? t("High lag") : cause === "loading" && !isConsistent(mirror) ? t("Not yet consistent") : term(cause));
+
+/** Such a target is a log of changes, and holds no tables. */
+export const isKafka = (mirror: MirrorStatus): boolean => mirror.target.startsWith("kafka:");
 
 // Under a light load a stage is idle at most moments, and its badge would flicker.
 export const applyState = (mirror: MirrorStatus): string => (mirror.state === "idle" && mirror.rows.per_second > 0 ? "applying" : mirror.state);

@@ -3,25 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "agent/logs/log_ways.h"
 #include "capture/logs/live_catalog.h"
 #include "journal/compression.h"
+#include "monitor/status_text.h"
 #include "oracle/redo/block_window.h"
 #include "source/advice.h"
 
 namespace redomirror::agent {
 namespace {
-
-constexpr std::array way_names{"in no way", "as files", "as BFILEs", "from ASM"};
-
-std::string names_of(const std::set<LogRoute::Way>& ways) {
-  std::vector<const char*> names;
-  names.reserve(ways.size());
-  for (const LogRoute::Way way : ways) names.push_back(way_names.at(static_cast<std::size_t>(way)));
-  return fmt::format("{}", fmt::join(names, " and "));
-}
 
 // A name of our own for each path, and no OR REPLACE, so that nobody's directory object is redirected.
 std::string directory_statements(source::Session& session, const std::set<std::string>& folders,
@@ -108,14 +99,12 @@ std::string check_log_ways(source::Session& session, SourceConfig& source, const
         "the source has no online or standby redo logs for its role, so changes arrive only as each log is "
         "archived");
   }
-  std::set<LogRoute::Way> online_ways;
-  if (!ways.online_files.empty()) online_ways.insert(LogRoute::Way::file);
-  for (const std::string& name : ways.remote_online_logs) online_ways.insert(ways.route_to(name).way);
-  return "archives are read " + names_of(ways.archive_ways) +
-         (online_ways.empty() ? ""
-                              : fmt::format(", and {} online logs {}",
-                                            ways.online_files.size() + ways.remote_online_logs.size(),
-                                            names_of(online_ways)));
+  const monitor::LogAccess access = ways.access();
+  return "archives are read " + monitor::log_ways_text(access.archives) +
+         (access.online_logs.empty() ? ""
+                                     : fmt::format(", and {} online logs {}",
+                                                   ways.online_files.size() + ways.remote_online_logs.size(),
+                                                   monitor::log_ways_text(access.online_logs)));
 }
 
 std::string prove_logs(const FollowOptions& options, const Warn& warn) {

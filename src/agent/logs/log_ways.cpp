@@ -22,6 +22,15 @@ bool is_same_folder(std::string one, std::string other) {
   return one.find('\\') == std::string::npos ? one == other : ::strcasecmp(one.c_str(), other.c_str()) == 0;
 }
 
+std::vector<std::string> way_keys(std::set<Way> ways, bool has_files) {
+  if (has_files) ways.insert(Way::file);
+  std::vector<std::string> keys;
+  for (const Way way : ways) {
+    if (way != Way::none) keys.emplace_back(way == Way::file ? "file" : way == Way::bfile ? "bfile" : "asm");
+  }
+  return keys;
+}
+
 }  // namespace
 
 bool is_in_asm(const std::string& name) { return name.starts_with('+'); }
@@ -59,6 +68,12 @@ LogRoute LogWays::route_to(const std::string& name) const {
   const std::string directory = directory_for(folder_of(name), is_online);
   return {directory.empty() ? Way::none : Way::bfile, directory,
           name.substr(name.find_last_of(separators) + 1)};
+}
+
+monitor::LogAccess LogWays::access() const {
+  std::set<Way> online_ways;
+  for (const std::string& name : remote_online_logs) online_ways.insert(route_to(name).way);
+  return {way_keys(archive_ways, !archive_folders.empty()), way_keys(online_ways, !online_files.empty())};
 }
 
 Path LogWays::local_folder(const std::string& destination) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/config.h"
+#include "monitor/status.h"
 
 namespace redomirror::agent {
 
@@ -27,6 +28,7 @@ class LogWays {
   LogWays(const SourceConfig& source, source::LogPlaces places);
 
   LogRoute route_to(const std::string& name) const;
+  monitor::LogAccess access() const;
   const source::LogPlaces& places() const { return places_; }
 
   // Also those that cannot be read just now, if there is no other way: a mount may be late.

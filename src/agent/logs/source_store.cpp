@@ -30,9 +30,11 @@ struct Listing {
 
 class SourceStore final : public FileStore {
  public:
-  SourceStore(const SourceConfig& source, const FollowOptions& options, Clock& clock, const Accept& accept)
+  SourceStore(const SourceConfig& source, TellAccess tell, const FollowOptions& options, Clock& clock,
+              const Accept& accept)
       : FileStore(options, accept),
         source_(source),
+        tell_(std::move(tell)),
         clock_(clock),
         accept_(accept),
         ways_(source, source.found_logs),
@@ -144,6 +146,7 @@ class SourceStore final : public FileStore {
     if (survey.places->directories != ways_.places().directories) listing_ = {};
     ways_ = LogWays(source_, std::move(*survey.places));
     set_places(ways_.archive_folders, ways_.online_files);
+    if (tell_) tell_(ways_.access());
   }
 
   void offer(const std::set<std::string>& names) {
@@ -178,6 +181,7 @@ class SourceStore final : public FileStore {
   }
 
   const SourceConfig source_;
+  const TellAccess tell_;
   Clock& clock_;
   Accept accept_;
   LogWays ways_;
@@ -201,7 +205,17 @@ class SourceStore final : public FileStore {
 
 std::unique_ptr<LogStore> open_source_store(const SourceConfig& source, const FollowOptions& options,
                                             Clock& clock, const LogStore::Accept& accept) {
-  return std::make_unique<SourceStore>(source, options, clock, accept);
+  return std::make_unique<SourceStore>(source, nullptr, options, clock, accept);
+}
+
+FollowOptions telling_access(FollowOptions options, const SourceConfig& source, const TellAccess& tell) {
+  tell(LogWays(source, source.found_logs).access());
+  if (source.url.empty()) return options;
+  options.open_store = [source, tell](const FollowOptions& given, Clock& clock,
+                                      const LogStore::Accept& accept) {
+    return std::make_unique<SourceStore>(source, tell, given, clock, accept);
+  };
+  return options;
 }
 
 }  // namespace redomirror::agent

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { useOperation } from "../api";
 import { bytes, compact, count, duration, durationIfKnown, moment, none } from "../format";
 import { t, type Text } from "../language";
-import type { FeedStatus, JournalStatus, LogStatus } from "../operations";
+import type { AgentStatus, FeedStatus, JournalStatus, LogStatus } from "../operations";
 import { applyState, captureState, hasTakenOver, isLocked, lagOf, mirroredTables, targetTrouble } from "../status";
 import { Chart } from "../ui/chart";
 import { Icon, type IconName } from "../ui/icon";
@@ -96,6 +96,7 @@ function Pipeline({ mirror, agent }: MirrorProps & { agent: FeedStatus }) {
       <Stage icon="database" title="Target" scn={mirror.applied.scn}>
         <State name={trouble ?? applyState(mirror)} />
         <small>{t("Tables in step: {0} / {1}", tables.filter((table) => table.state === "in_step").length, tables.length)}</small>
+        {mirror.connections > 1 && <small>{t("Connections: {0}", mirror.connections)}</small>}
         {tables.length < mirror.tables.length && <small>{t("Left behind: {0}", mirror.tables.length - tables.length)}</small>}
       </Stage>
     </ol>
@@ -135,11 +136,27 @@ const logColumns: Column<LogStatus>[] = [
   ["Keep archives from sequence", (log) => log.oldest_needed_sequence, "number"],
 ];
 
+const ways: Partial<Record<string, Text>> = { file: "Read as files", bfile: "Read through the database, as BFILEs", asm: "Read through the database, from ASM" };
+
+/** An agent or a server of an earlier release does not tell this. */
+function LogAccess({ log_access: access, wallet }: Partial<AgentStatus>) {
+  if (!access || access.archives.length + access.online_logs.length === 0) return null;
+  const line = (title: Text, used: string[]) => <p>{t("{0}: {1}", t(title), used.map((way) => t(ways[way] ?? "Unknown")).join(" · ") || t("Not read"))}</p>;
+  return (
+    <>
+      {line("Archived logs", access.archives)}
+      {line("Online logs", access.online_logs)}
+      {wallet && <p>{t("{0}: {1}", t("Keys of encrypted columns"), wallet)}</p>}
+    </>
+  );
+}
+
 function Safeguards({ mirror, agent }: MirrorProps & { agent: FeedStatus }) {
   const newestSnapshot = Math.max(0, ...Object.values(agent.snapshots).map((run) => run.finished_ms));
   return (
     <div class="halves">
       <Card title={t("Redo logs")} tools={<small>{agent.link.connected ? agent.reported?.waiting_for : t("As the agent last reported")}</small>}>
+        <LogAccess {...agent.reported} />
         <Table rows={agent.reported?.logs ?? []} columns={logColumns} empty="Nothing yet." />
       </Card>
       <Card title={t("Last completed")}>

@@ -1,9 +1,9 @@
 import { change, isAdmin, placed, useOperation, type Params } from "../api";
 import { serverTitle } from "../fleet";
-import { t, term, type Text } from "../language";
+import { t, type Text } from "../language";
 import type { FeedStatus } from "../operations";
 import { linkTo, type Route } from "../route";
-import { findingsOf, hasTakenOver, headline, isConsistent, toneOf, type Tone } from "../status";
+import { findingsOf, hasTakenOver, headline, isKafka, titleOf, toneOf, type Tone } from "../status";
 import { Action, Field } from "../ui/dialog";
 import { Await, Callout, Empty, Remedy, State, Tabs } from "../ui/parts";
 import { Failover } from "./failover";
@@ -30,6 +30,8 @@ const tabs: [string, Text][] = [
   ["failover", "Failover"],
   ["settings", "Settings"],
 ];
+
+const tabsThatNeedTables = ["schema", "verify", "failover"];
 
 function Resolve({ server, mirror }: MirrorProps) {
   const stoppedOn = mirror.state === "stopped" ? mirror.current_transaction : null;
@@ -83,7 +85,7 @@ function Findings({ mirror, route }: MirrorProps & { route: Route }) {
         </Callout>
       )}
       {findings.map((finding) => (
-        <Callout key={finding.cause} tone={finding.severity as Tone} title={finding.cause === "loading" && !isConsistent(mirror) ? t("Not yet consistent") : term(finding.cause)}>
+        <Callout key={finding.cause} tone={finding.severity as Tone} title={titleOf(finding, mirror)}>
           <span>{finding.summary}</span>
           <ul>
             {finding.cause === "loading" && mirror.load_progress && <li>{mirror.load_progress}</li>}
@@ -116,7 +118,7 @@ function Details({ route, ...props }: MirrorProps & { route: Route; agent: FeedS
       </div>
       <Findings {...props} route={route} />
       {isAdmin() && mirror.state === "stopped" && route.tab !== "transactions" && <Replacements server={server} mirror={mirror} onlyPending />}
-      <Tabs route={route} tabs={tabs.filter(([tab]) => tab !== "schema" || isAdmin())} />
+      <Tabs route={route} tabs={tabs.filter(([tab]) => (tab !== "schema" || isAdmin()) && !(isKafka(mirror) && tabsThatNeedTables.includes(tab)))} />
       {route.tab === "" && <Live {...props} />}
       {route.tab === "tables" && <Tables {...props} />}
       {route.tab === "schema" && <Schema {...props} />}

@@ -10,7 +10,7 @@ import type { MirrorProps } from "./props";
 const gravestFirst = ["lacking", "missing", "unknown", "replaced", "at_promotion", "present"];
 
 const columns: Column<SchemaItem>[] = [
-  ["Object", (item) => item.title],
+  ["Object", (item) => item.title, "wide"],
   ["State", (item) => <><State name={item.state} tone={item.state === "missing" ? "warning" : undefined} /> {item.is_obstacle && <State name="blocks_promotion" tone="critical" />} <small>{item.reason}</small></>],
   ["In Oracle", (item) => item.source_text, "code"],
   ["On the target", (item) => item.statement, "code"],

@@ -3,7 +3,7 @@ import { change, isAdmin } from "../api";
 import { bytes, count, duration, moment } from "../format";
 import { t, term } from "../language";
 import type { Diagnosis, FeedStatus, FetchedTable, MirrorStatus, TableStatus, TransactionStatus } from "../operations";
-import { hasTakenOver } from "../status";
+import { hasTakenOver, isKafka } from "../status";
 import { Action } from "../ui/dialog";
 import { Card, Search, State, Table, type Column } from "../ui/parts";
 import { Preview } from "../ui/preview";
@@ -104,7 +104,7 @@ export function Tables({ server, mirror, agent }: MirrorProps & { agent: FeedSta
       <Card title={t("Costliest statements")}>
         <Table rows={mirror.diagnosis.statements} columns={statementColumns} empty="Nothing yet." />
       </Card>
-      {isAdmin() && <Conflicts server={server} mirror={mirror} />}
+      {isAdmin() && !isKafka(mirror) && <Conflicts server={server} mirror={mirror} />}
     </>
   );
 }

@@ -2,10 +2,10 @@ import { useEffect, useState } from "preact/hooks";
 import { useOperation, type Loaded } from "../api";
 import { serverTitle, useServers } from "../fleet";
 import { bytes, count, duration, durationIfKnown, none } from "../format";
-import { t, term } from "../language";
+import { t } from "../language";
 import type { FeedStatus, MirrorStatus, ServerReport } from "../operations";
 import { linkTo } from "../route";
-import { captureState, findingsOf, hasTakenOver, headline, lagOf, toneOf } from "../status";
+import { captureState, findingsOf, hasTakenOver, headline, lagOf, titleOf, toneOf } from "../status";
 import { Chart } from "../ui/chart";
 import { Await, Card, Figure, Empty, Heading, Search, State, Table, usePage, type Column } from "../ui/parts";
 import { AddMirror, NewToken } from "./add-mirror";
@@ -65,7 +65,7 @@ function MirrorCard({ server, mirror }: { server: string; mirror: MirrorStatus }
       </div>
       <Chart small label={t("Rows a second")} timesMs={history?.time_ms ?? []} values={history?.rows_per_second ?? []} format={count} colour="--accent" floor={10} />
       <p class="cause">
-        <b>{finding ? term(finding.cause) : t(toneOf(mirror) === "good" ? "Keeping up" : "Needs attention")}</b> {finding?.summary}
+        <b>{finding ? titleOf(finding, mirror) : t(toneOf(mirror) === "good" ? "Keeping up" : "Needs attention")}</b> {finding?.summary}
       </p>
     </a>
   );
@@ -91,8 +91,14 @@ function MirrorCards({ server, mirrors }: { server: string; mirrors: MirrorStatu
   );
 }
 
+/** Its own, and those that the server has about it. */
+function alarmKinds({ alarms, link, reported }: FeedStatus): string[] {
+  const own = link.connected ? (reported?.alarms ?? []) : [];
+  return [...new Set([...alarms, ...own].map(({ kind }) => kind))].filter((kind) => kind !== "link_down");
+}
+
 const agentColumns: Column<FeedStatus>[] = [
-  ["Agent", (agent) => <><b>{agent.name}</b> {agent.alarms.filter(({ kind }) => kind !== "link_down").map(({ kind }) => <State name={kind} tone="critical" />)}</>],
+  ["Agent", (agent) => <><b>{agent.name}</b> {alarmKinds(agent).map((kind) => <State name={kind} tone="critical" />)}</>],
   ["Link", (agent) => <State name={agent.link.connected ? "connected" : "disconnected"} />],
   ["Capture", (agent) => (agent.link.connected && agent.reported ? <State name={captureState(agent.reported)} /> : none)],
   ["Source database", (agent) => agent.reported?.database ?? none],

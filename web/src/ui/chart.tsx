@@ -54,7 +54,7 @@ function plotOptions({ format, colour, floor, binary, small }: ChartProps, point
   return {
     width: 0,
     height: 0,
-    padding: small ? [2, 0, 1, 0] : [8, 20, 0, 0],
+    padding: small ? [2, 0, 1, 0] : [8, 28, 0, 0],
     legend: { show: false },
     cursor: { show: !small, y: false, drag: { x: false } },
     scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.15, floor)] } },

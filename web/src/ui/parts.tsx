@@ -113,7 +113,7 @@ export const Tabs = ({ route, tabs }: { route: Route; tabs: [string, Text][] }) 
   </nav>
 );
 
-export type Column<Row> = [title: Text | "", cell: (row: Row) => ComponentChildren, look?: "number" | "code" | "time" | "tools"];
+export type Column<Row> = [title: Text | "", cell: (row: Row) => ComponentChildren, look?: "number" | "code" | "wide" | "time" | "tools"];
 
 /** It calls the components in a cell, so those must use no hooks. */
 function textOf(content: ComponentChildren): string {

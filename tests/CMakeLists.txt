@@ -89,8 +89,6 @@ redomirror_test(formats USES harness PROGRAMS)
 redomirror_test(failover USES harness PROGRAMS)
 
 redomirror_test(console USES harness PACKAGES libcurl PROGRAMS)
-add_executable(staged-findings staged_findings.cpp)
-target_link_libraries(staged-findings PRIVATE rm_monitor)
 add_test(NAME browser COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-browser ${PROJECT_BINARY_DIR})
 add_test(NAME browser_chinese COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-browser ${PROJECT_BINARY_DIR} chinese)
 set_tests_properties(browser browser_chinese PROPERTIES TIMEOUT 1500)

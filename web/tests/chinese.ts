@@ -1,19 +1,20 @@
-// A visit in Chinese, which meets every diagnosis and looks for English on every page.
+// Visits in Chinese, which cause every diagnosis and look for English on every page.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import type { Locator } from "playwright-core";
 import causes from "../../src/wording/texts/causes.json";
-import type { Finding, ServerReport } from "../src/operations";
 import { eventually } from "./deployment";
+import { startTroubles, type Cause } from "./troubles";
 import { englishIn, password, visitConsole, type Steps, type Visit } from "./visit";
 
-type Cause = keyof typeof causes;
-
-/** Two errors of databases, and what this visit types. */
-const othersWords = ["ORA-12541: TNS:no listener", "database is locked", "it is paused"];
+/** SQL, what databases say themselves, and what this visit types. */
+const othersWords = [
+  /end-of-file on communication channel/g,
+  /database is locked|unable to open database file/g,
+  /connection to server at .*?\(SQLSTATE 08006\)/gs,
+  /(INSERT INTO|UPDATE|DELETE FROM|COPY) ".*/g,
+  /执行计划：.*?处理建议/gs,
+  /it is paused/g,
+];
 const met = new Set<string>();
 const tabs = ["实时", "表", "模式对象", "事务与 DDL", "比对", "快照", "查找与撤销", "恢复", "容灾切换", "设置"];
 
@@ -29,12 +30,17 @@ async function englishOn(part: Locator): Promise<string[]> {
 
 const assertChinese = async (part: Locator) => assert.deepEqual(await englishOn(part), []);
 
-async function meet(visit: Visit, cause: Cause): Promise<void> {
-  await visit.region("诊断").locator("strong").getByText(causes[cause], { exact: true }).first().waitFor();
+async function meet(visit: Visit, cause: Cause, meanwhile?: () => void): Promise<void> {
+  const title = visit.region("诊断").locator("strong").getByText(causes[cause], { exact: true }).first();
+  await eventually(() => {
+    meanwhile?.();
+    return title.isVisible();
+  }).catch(() => assert.fail(`the diagnosis never showed "${cause}"`));
   await assertChinese(visit.region("诊断"));
   met.add(cause);
 }
 
+const signIn = (visit: Visit, secret = password) => visit.submit({ 名称: "mei", 密码: secret }, visit.page.locator("form.sign-in"));
 const api = (visit: Visit, words: string) => visit.deployment.run(`api ${words} --config server.toml`);
 const goTo = (visit: Visit, place: string) => visit.page.goto(`${visit.deployment.url}#/${place}`);
 
@@ -50,32 +56,12 @@ async function tour(visit: Visit, look: (name: string) => Promise<void>): Promis
   }
 }
 
-/** The console words the answers of a server that it manages, as it does its own. */
-async function withOtherServer(visit: Visit, report: ServerReport, use: () => Promise<void>): Promise<void> {
-  const other = createServer((request, response) => {
-    const isStatus = request.url?.endsWith("/status");
-    response.end(JSON.stringify(isStatus ? report : { time_ms: [], lag_ms: [], rows_per_second: [], link_bytes_per_second: [] }));
-  }).listen(0, "127.0.0.1");
-  try {
-    await once(other, "listening");
-    await goTo(visit, "servers");
-    await visit.press("添加服务器");
-    await visit.submit({ 名称: "staged", 地址: `http://127.0.0.1:${(other.address() as AddressInfo).port}`, "API 令牌": "staged" });
-    await visit.sees("已添加服务器 staged");
-    await use();
-  } finally {
-    other.closeAllConnections();
-    other.close();
-  }
-  api(visit, "remove_server name=staged");
-}
-
 const steps: Steps = {
   async "errors are in Chinese before anyone is signed in"(visit) {
-    await visit.submit({ 名称: "mei", 密码: "a wrong guess" }, visit.page.locator("form.sign-in"));
+    await signIn(visit, "a wrong guess");
     await visit.sees("用户名或密码错误");
     await visit.sees("控制台无法执行该命令");
-    await visit.submit({ 名称: "mei", 密码: password }, visit.page.locator("form.sign-in"));
+    await signIn(visit);
     await visit.openMirror("bank");
     for (const name of tabs) await visit.page.getByRole("link", { name, exact: true }).waitFor();
     await meet(visit, "Disk filling");
@@ -143,25 +129,6 @@ const steps: Steps = {
     assert.deepEqual(found, []);
   },
 
-  async "the troubles that take too long to bring about are staged for the real diagnosis"(visit) {
-    const findings = JSON.parse(execFileSync("staged-findings", { encoding: "utf8" })) as Finding[];
-    const real = visit.deployment.status();
-    const mirrors = real.mirrors.map((mirror) => ({ ...mirror, diagnosis: { ...mirror.diagnosis, findings } }));
-    // Only a mirror that is green shows that it is idle.
-    const idle = mirrors.map((mirror) => ({ ...mirror, name: "idle", state: "promoted", alarms: [], diagnosis: { ...mirror.diagnosis, findings: findings.filter(({ cause }) => cause === "idle") } }));
-    await withOtherServer(visit, { ...real, mirrors: [...mirrors, ...idle] }, async () => {
-      await goTo(visit, "mirror?server=staged&name=bank");
-      await visit.sees("ORA-12541: TNS:no listener");
-      await visit.sees("应于 2026-03-08 09:00:00+08:00 执行的比对尚未完成");
-      await visit.picture("staged");
-      await assertChinese(visit.region("诊断"));
-      const titles = await visit.region("诊断").locator("strong").allInnerTexts();
-      for (const [cause, title] of Object.entries(causes)) if (titles.includes(title)) met.add(cause);
-      await goTo(visit, "mirror?server=staged&name=idle");
-      await meet(visit, "Idle");
-    });
-  },
-
   async "pictures of every page, if they are wanted"(visit) {
     for (const next of process.env.SCREENSHOTS ? ["深色主题", "English", "Light theme", "中文"] : []) {
       const look = await visit.page.evaluate(() => `${document.documentElement.lang} ${document.documentElement.dataset.theme}`);
@@ -211,14 +178,15 @@ const steps: Steps = {
     await visit.page.unrouteAll({ behavior: "wait" });
   },
 
-  async "a lost agent and a promotion, after which every cause has been met"(visit) {
+  async "a lost agent, a promotion and a lost server"(visit) {
     await goTo(visit, "mirror?name=bank&tab=failover");
     await visit.deployment.kill("agent");
     await meet(visit, "Link down");
     api(visit, "promote force=true");
     await meet(visit, "Promoted");
-    // The diagnosis tells these alarms as "Archive missing" and "Disk filling".
-    assert.deepEqual(Object.keys(causes).filter((cause) => !met.has(cause)), ["Disk failed", "Journal full", "Log missing"]);
+    await visit.deployment.kill("server");
+    await visit.sees("服务器没有响应");
+    await assertChinese(visit.page.locator("main"));
   },
 };
 
@@ -230,4 +198,51 @@ on_conflict = "skip"
 least_free_disk = "100000TB"
 `;
 
-await visitConsole("the console in Chinese", "zh-CN", steps, settings);
+const unconfirmedSteps: Steps = {
+  async "the agent says why it sends nothing, and the settings show the error"(visit) {
+    await signIn(visit);
+    await visit.openMirror("bank");
+    await meet(visit, "Filter unconfirmed");
+    await visit.follow("设置");
+    await visit.sees("withheld.json");
+    await assertChinese(visit.page.locator("main"));
+  },
+};
+
+let troubles: Awaited<ReturnType<typeof startTroubles>> = [];
+
+const troubleSteps: Steps = {
+  async "each mirror in trouble shows its diagnosis"(visit) {
+    await signIn(visit);
+    await visit.region("代理").waitFor();
+    for (const { name, causes: expected, meanwhile } of troubles) {
+      await goTo(visit, `mirror?name=${name}`);
+      await visit.page.getByRole("heading", { name, exact: true }).waitFor();
+      for (const cause of expected) await meet(visit, cause, meanwhile);
+      await visit.picture(`trouble ${name}`);
+    }
+  },
+
+  async "a mirror into Kafka has no tab that needs tables"(visit) {
+    await goTo(visit, "mirror?name=topics");
+    await visit.page.getByRole("heading", { name: "topics", exact: true }).waitFor();
+    assert.deepEqual(await visit.page.locator("nav.tabs a").allInnerTexts(), tabs.filter((tab) => !["模式对象", "比对", "容灾切换"].includes(tab)));
+  },
+
+  async "the alarms that a diagnosis tells under another name stand beside their agents, and then every cause has been met"(visit) {
+    await goTo(visit, "");
+    for (const [agent, cause] of [["gap", "Log missing"], ["full-disk", "Disk failed"], ["quota", "Journal full"]] as const) {
+      await visit.sees(causes[cause], visit.region("代理").getByRole("row", { name: agent }));
+      met.add(cause);
+    }
+    await assertChinese(visit.region("代理"));
+    assert.deepEqual(Object.keys(causes).filter((cause) => !met.has(cause)), []);
+  },
+};
+
+await visitConsole("the console in Chinese", "zh-CN", steps, (deployment) => deployment.start(settings));
+await visitConsole("a server that cannot confirm a filter, in Chinese", "zh-CN", unconfirmedSteps, (deployment) => {
+  deployment.write("server-state/console/withheld.json", "damaged");
+  return deployment.start();
+});
+await visitConsole("a server full of troubles, in Chinese", "zh-CN", troubleSteps, async (deployment) => void (troubles = await startTroubles(deployment)));

@@ -1,10 +1,10 @@
 // A real server and agent in a scratch folder, fed by a simulated bank.
-import { execFileSync, spawn, type ChildProcess } from "node:child_process";
+import { execFileSync, spawn, type ChildProcess, type SpawnOptions } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import type { ServerReport } from "../src/operations";
 
@@ -17,22 +17,33 @@ export async function eventually(condition: () => boolean | Promise<boolean>): P
   }
 }
 
-async function freeAddress(): Promise<string> {
+export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address() as AddressInfo;
   await once(probe.close(), "close");
-  return `127.0.0.1:${port}`;
+  return port;
 }
 
 export class Deployment {
   url = "";
-  private readonly folder = mkdtempSync(join(tmpdir(), "redomirror-browser-"));
-  private readonly processes = new Map<string, ChildProcess>();
+  private agentsAddress = "";
+  private readonly folders: string[] = [];
+  private readonly folder = this.scratchFolder();
+  private readonly processes = new Map<string, { child: ChildProcess; killSignal: SpawnOptions["killSignal"] }>();
+
+  /** It is removed with the deployment. */
+  scratchFolder(): string {
+    const folder = mkdtempSync(join(tmpdir(), "redomirror-browser-"));
+    this.folders.push(folder);
+    return folder;
+  }
+
+  path = (file = "") => join(this.folder, file);
 
   /** The words are split at blanks. */
   run(words: string, input = ""): string {
-    return execFileSync("redomirror", words.split(" "), { cwd: this.folder, input, encoding: "utf8" });
+    return execFileSync("redomirror", words.split(" "), { cwd: this.folder, input, encoding: "utf8", maxBuffer: Infinity });
   }
 
   status(): ServerReport {
@@ -44,17 +55,32 @@ export class Deployment {
     return execFileSync("sqlite3", ["-cmd", `.timeout ${patienceMs}`, file, statement], { cwd: this.folder, encoding: "utf8" }).trim();
   }
 
-  async start(settings: string): Promise<void> {
-    const address = await freeAddress();
+  /** `settings` are added to the server's file. */
+  async start(settings = ""): Promise<void> {
+    const address = `127.0.0.1:${await freePort()}`;
+    this.agentsAddress = `127.0.0.1:${await freePort()}`;
     this.url = `http://${address}/`;
-    this.run(`init --name bank --server ${await freeAddress()} --archive-dir oracle/archive --online-log oracle/online --dictionary oracle/dictionary.json`);
+    this.run(`init --name bank --server ${this.agentsAddress} --archive-dir oracle/archive --online-log oracle/online --dictionary oracle/dictionary.json`);
     this.edit("server.toml", "127.0.0.1:7421", address);
     appendFileSync(join(this.folder, "server.toml"), settings);
     this.launch("oracle", "redomirror-sim", "live oracle --workload bank --rate 50 --readable --mistake BANK.TRANSFERS");
     await this.startServer();
-    await eventually(() => this.text("oracle/source-url") !== "" && this.text("oracle/dictionary.json").trimEnd().endsWith("}"));
-    this.edit("agent.toml", "[source]", `[source]\nurl = '${this.text("oracle/source-url").trim()}'`);
+    await this.awaitSource("oracle");
+    this.edit("agent.toml", "[source]", `[source]\nurl = '${await this.sourceUrl("oracle")}'`);
     this.launch("agent", "redomirror", "agent --config agent.toml");
+  }
+
+  awaitSource = (name: string) => eventually(() => this.text(`${name}/dictionary.json`).trimEnd().endsWith("}"));
+
+  async sourceUrl(name: string): Promise<string> {
+    await eventually(() => this.text(`${name}/source-url`) !== "");
+    return this.text(`${name}/source-url`).trim();
+  }
+
+  /** One beside "agent". `keys` are those of its file from [source] on. */
+  startAgent(name: string, keys: string, linkKeys = ""): void {
+    this.write(`${name}.toml`, `name = '${name}'\nstate_dir = '${name}-state'\n[link]\nserver = '${this.agentsAddress}'\nsecret_file = 'secret'\nchannels = 1\n${linkKeys}\n[source]\n${keys}`);
+    this.launch(name, "redomirror", `agent --config ${name}.toml`);
   }
 
   async startServer(): Promise<void> {
@@ -64,37 +90,45 @@ export class Deployment {
 
   /** The user INTERN deletes all transfers. */
   makeMistake(): void {
-    this.processes.get("oracle")?.kill("SIGUSR1");
+    this.signal("oracle", "SIGUSR1");
+  }
+
+  signal(name: string, signal: NodeJS.Signals): void {
+    this.processes.get(name)?.child.kill(signal);
   }
 
   /** Until "lock" is killed. */
   lockTarget(): void {
     const holder = spawn("sqlite3", ["mirror.db"], { cwd: this.folder, stdio: ["pipe", "ignore", "inherit"] });
     holder.stdin.write(`.timeout ${patienceMs}\nBEGIN IMMEDIATE;\n`);
-    this.processes.set("lock", holder);
+    this.processes.set("lock", { child: holder, killSignal: "SIGKILL" });
   }
 
+  pidOf = (name: string) => this.processes.get(name)?.child.pid;
+
   async kill(name: string): Promise<void> {
-    const child = this.processes.get(name);
+    const { child, killSignal } = this.processes.get(name) ?? {};
     this.processes.delete(name);
-    if (child?.kill("SIGKILL")) await once(child, "exit");
+    if (child?.kill(killSignal)) await once(child, "exit");
   }
 
   async remove(): Promise<void> {
-    for (const name of [...this.processes.keys()]) await this.kill(name);
-    rmSync(this.folder, { recursive: true });
+    for (const name of [...this.processes.keys()].reverse()) await this.kill(name);
+    for (const folder of this.folders) rmSync(folder, { recursive: true });
   }
 
-  private text(file: string): string {
-    const path = join(this.folder, file);
-    return existsSync(path) ? readFileSync(path, "utf8") : "";
+  private text = (file: string) => (existsSync(this.path(file)) ? readFileSync(this.path(file), "utf8") : "");
+
+  write(file: string, text: string): void {
+    mkdirSync(dirname(this.path(file)), { recursive: true });
+    writeFileSync(this.path(file), text);
+  }
+
+  launch(name: string, program: string, words: string, { killSignal = "SIGKILL", ...options }: SpawnOptions = {}): void {
+    this.processes.set(name, { child: spawn(program, words.split(" "), { cwd: this.folder, stdio: ["ignore", "ignore", "inherit"], ...options }), killSignal });
   }
 
   private edit(file: string, old: string, replacement: string): void {
-    writeFileSync(join(this.folder, file), this.text(file).replace(old, replacement));
-  }
-
-  private launch(name: string, program: string, words: string): void {
-    this.processes.set(name, spawn(program, words.split(" "), { cwd: this.folder, stdio: ["ignore", "ignore", "inherit"] }));
+    this.write(file, this.text(file).replace(old, replacement));
   }
 }

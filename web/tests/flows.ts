@@ -1,6 +1,6 @@
 // One visit to the console: each step goes on from where the last one ended.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import type { Locator } from "playwright-core";
 import type { Finding, MirrorStatus, ServerReport, TableStatus } from "../src/operations";
 import { eventually } from "./deployment";
@@ -31,6 +31,7 @@ const steps: Steps = {
   async "a mirror's page draws its pipeline and history, and counts its rows"(visit) {
     await visit.openMirror("bank");
     await visit.sees("Tables in step", visit.region("Pipeline"));
+    await visit.sees("Archived logs: Read as files", visit.region("Redo logs"));
     await visit.page.getByRole("img", { name: "Lag" }).locator("canvas").waitFor();
     await visit.follow("Tables");
     const inserts = visit.region("Changes since the server started").getByRole("row", { name: "BANK.TRANSFERS" }).getByRole("cell").nth(2);
@@ -262,7 +263,7 @@ const steps: Steps = {
     await visit.sees("2020-03-07 09:30:00+08:00", visit.dialog().getByRole("alert"));
     await visit.dialog().getByLabel("As of").selectOption("scn");
     const newest = await visit.dialog().getByLabel("SCN", { exact: true }).inputValue();
-    await visit.submit({ SCN: "1", Target: "sqlite:restored.db", Tables: "BANK.ACCOUNTS" });
+    await visit.submit({ SCN: "1", Target: "sqlite:restored.db", "Tables to leave out": "BANK.TRANSFERS\nBANK.EVENTS" });
     await visit.sees("SCN 1", visit.dialog().getByRole("alert"));
     await visit.picture("restore refused");
     await visit.submit({ SCN: newest });
@@ -420,7 +421,7 @@ const steps: Steps = {
     await visit.page.getByRole("alert").first().waitFor({ state: "detached" });
   },
 
-  async "a switchover names its obstacles, and a promotion needs the mirror's name"(visit) {
+  async "a drill promotes a copy"(visit) {
     await visit.press("Sign out");
     await visit.signIn("mei", password);
     await visit.follow("Failover");
@@ -431,6 +432,35 @@ const steps: Steps = {
     await visit.sees("remove from BANK.EVENTS", visit.region("Last drill"));
     assert.equal(visit.deployment.sql("drill.db", 'SELECT sum(BALANCE) FROM "BANK.ACCOUNTS"'), "1000000");
     await visit.picture("failover");
+  },
+
+  async "an agent that has lost its state folder rejoins"(visit) {
+    const { deployment } = visit;
+    await visit.follow("Settings");
+    await visit.press("Rejoin");
+    await visit.submit({});
+    await visit.sees("it is connected", visit.dialog());
+    await visit.press("Cancel");
+    await deployment.kill("agent");
+    rmSync(deployment.path("agent-state"), { recursive: true });
+    deployment.launch("agent", "redomirror", "agent --config agent.toml");
+    await visit.sees("Rejoin", visit.region("Diagnosis"));
+    const applied = () => deployment.status().mirrors.find(({ name }) => name === "bank")?.applied.scn ?? 0;
+    await visit.press("Rejoin");
+    // It is refused until the mirror has applied all that the old stream brought.
+    await eventually(async () => {
+      const [answer] = await Promise.all([visit.page.waitForResponse("**/api/v1/rejoin"), visit.submit({})]);
+      if (!answer.ok()) await visit.dialog().locator("button[aria-busy=false]").waitFor();
+      return answer.ok();
+    });
+    await visit.sees("its journal is set aside");
+    const before = applied();
+    await eventually(() => applied() > before);
+    assert.equal(deployment.sql("mirror.db", 'SELECT sum(BALANCE) FROM "BANK.ACCOUNTS"'), "1000000");
+  },
+
+  async "a switchover names its obstacles, and a promotion needs the mirror's name"(visit) {
+    await visit.follow("Failover");
     await visit.deployment.kill("agent");
     await eventually(() => !visit.deployment.status().agents.some((agent) => agent.link.connected));
     await visit.press("Switch over");

@@ -66,13 +66,13 @@ export class Visit {
 
 export type Steps = Record<string, (visit: Visit) => Promise<void>>;
 
-/** Each step goes on from where the last one ended. `settings` are added to the server's file. */
-export const visitConsole = (title: string, locale: string, steps: Steps, settings = ""): Promise<void> =>
+/** Each step goes on from where the last one ended. */
+export const visitConsole = (title: string, locale: string, steps: Steps, start = (deployment: Deployment) => deployment.start()): Promise<void> =>
   test(title, async (context) => {
     const deployment = new Deployment();
     const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
     try {
-      await deployment.start(settings);
+      await start(deployment);
       deployment.run("user add mei --role admin --config server.toml", password);
       const page = await browser.newPage({ locale, timezoneId: "Asia/Shanghai", viewport: { width: 1360, height: 860 }, reducedMotion: "reduce" });
       const faults: string[] = [];

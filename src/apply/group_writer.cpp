@@ -85,6 +85,8 @@ bool GroupWriter::try_plan(const Lane& lane, bool park_key_changes) {
 bool GroupWriter::try_batches(std::span<Batch> batches) {
   if (batches.empty()) return true;
   RowStore& store = *target_.row_store();
+  // A target can also fall silent at a savepoint, and only a wait within an activity is noticed.
+  const ApplyProgress::Activity activity(progress_, "writing");
   runner_.prepare(batches);
   store.savepoint();
   bool right = false;

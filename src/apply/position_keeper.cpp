@@ -195,6 +195,7 @@ void PositionKeeper::note_commit() {
 void PositionKeeper::rollback() {
   in_doubt_.reset();
   starts_over_ = false;
+  const ApplyProgress::Activity activity(progress_, "writing");
   target_.rollback();
   tables_.rolled_back();
   progress_.rolled_back();

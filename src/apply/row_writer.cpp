@@ -323,6 +323,7 @@ void RowWriter::resolve_conflict(const PendingRow& row, Outcome outcome) {
     });
     throw conflict_error(conflict, policy);
   }
+  const ApplyProgress::Activity activity(progress_, "writing");
   target_.record_exception(conflict);
   progress_.count_conflict(*row.mirror->source);
   tables_.diverge(row.mirror->source->object, conflict.position.scn,

@@ -142,8 +142,9 @@ void TableSet::open(MirrorTable& table) {
 
 void TableSet::open_or_throw(MirrorTable& table) {
   const TableDef& source = *table.source;
-  if (table.is_open || !still_holds(source.object)) return;
+  if (table.is_open) return;
   const ApplyProgress::Activity activity(progress_, "writing", source.qualified_name());
+  if (!still_holds(source.object)) return;
   target_.open_table(table);
   table.is_open = true;
   for (const std::string& helper : table.on_target.added_helpers) progress_.add_helper(source, helper);
@@ -261,6 +262,7 @@ void TableSet::diverge(std::uint32_t object, Scn scn, const std::string& reason)
 }
 
 bool TableSet::complete_schema(std::uint32_t object) {
+  const ApplyProgress::Activity looking(progress_, "checking");
   const LedgerEntry* entry = ledger_.find(object);
   const auto table = definitions_.find(object);
   RowStore* store = target_.row_store();

@@ -107,6 +107,7 @@ void TableSet::reconcile(const std::optional<AppliedPosition>& applied) {
 }
 
 void TableSet::reconcile_table(const TablePtr& table, bool is_vouched_for) {
+  const ApplyProgress::Activity activity(progress_, "writing", table->qualified_name());
   const LedgerEntry* entry = ledger_.find(table->object);
   if (is_vouched_for && (entry == nullptr || !entry->is_named())) {
     if (entry == nullptr) entry_of(*table).become(TableState::whole);
@@ -224,6 +225,7 @@ bool TableSet::has_missed_ddl(const TablePtr& table) {
 }
 
 void TableSet::prepare_load(const TablePtr& definition, Adoption adoption) {
+  const ApplyProgress::Activity activity(progress_, "writing", definition->qualified_name());
   const TablePtr table = shaped(definition);
   release(table);
   place(table, adoption);
@@ -242,6 +244,7 @@ void TableSet::prepare_load(const TablePtr& definition, Adoption adoption) {
 
 // The source's table has no rows now, or none that count.
 void TableSet::begin_empty(const TablePtr& table, Adoption adoption, StructureChange* creation) {
+  const ApplyProgress::Activity activity(progress_, "writing", table->qualified_name());
   try {
     prepare_load(table, adoption);
     MirrorTable& created = define(table);

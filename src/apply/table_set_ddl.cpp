@@ -42,6 +42,8 @@ std::string why_rows_are_untold(const SchemaChange& change) {
 }  // namespace
 
 void TableSet::change(const SchemaChange& at_source, const TransactionInfo& transaction) {
+  const ApplyProgress::Activity activity(progress_, "changing the schema",
+                                         at_source.owner + "." + at_source.name);
   ran_ddl_ = ran_ddl_ || !at_source.filter_changed;
   const std::optional<SchemaChange> followed = follow_rules(at_source, &transaction);
   if (!followed) return;

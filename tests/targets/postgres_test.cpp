@@ -1,6 +1,8 @@
 #include <future>
 
 #include "sim/workloads/workload.h"
+#include "targets/postgresql/postgres_session.h"
+#include "targets/sql/sql_target.h"
 #include "targets/target_factory.h"
 #include "tests/support/postgres_server.h"
 #include "tests/targets/conformance.h"
@@ -231,6 +233,29 @@ TEST_F(PostgresStory, ALockShowsInTheActivityAndAnInterruptEndsTheWait) {
   EXPECT_EQ(applier.statistics().activity.value_or(ApplyActivity{}).table, "APP.ORDERS");
   connection->interrupt();
   EXPECT_THAT(outcome.get(), HasSubstr("interrupted"));
+}
+
+// A target that falls silent outside an activity would be called slow for ever.
+TEST_F(PostgresStory, TheCallsAroundABatchShowInTheActivityToo) {
+  struct WatchedTarget : SqlTarget {
+    using SqlTarget::SqlTarget;
+    void savepoint() override {
+      watch();
+      SqlTarget::savepoint();
+    }
+    void release_savepoint() override {
+      watch();
+      SqlTarget::release_savepoint();
+    }
+    std::function<void()> watch;
+  };
+  insert(orders(), {1, "watched"});
+  WatchedTarget watched(make_postgres_session(target_url, [] { return std::string(); }), "default");
+  Applier applier(watched, options);
+  std::set<std::string> actions;
+  watched.watch = [&] { actions.insert(applier.statistics().activity.value_or(ApplyActivity{}).action); };
+  ASSERT_EQ(replay(applier), "");
+  EXPECT_THAT(actions, ElementsAre("writing"));
 }
 
 TEST_F(PostgresStory, AServerThatRestartedWhileWeWereIdleIsReconnectedTo) {

@@ -84,14 +84,10 @@ void run_on_sqlite(const Script& script, const std::string& path) {
 
 void run_on_postgres(const Script& script, const std::string& url) {
   PostgresConnection connection(url);
-  for (std::size_t number = 0; number < script.statements.size(); ++number) {
-    connection.execute(fmt::format("PREPARE s{} AS {}", number, script.statements[number]));
-  }
   connection.execute("BEGIN");
   for (const Step& step : script.steps) {
     if (step.statement) {
-      require_one_row(
-          connection.query_prepared(fmt::format("s{}", *step.statement), step.texts).affected_rows());
+      require_one_row(connection.query_often(script.statements[*step.statement], step.texts).affected_rows());
     } else {
       connection.execute("COMMIT; BEGIN");
     }

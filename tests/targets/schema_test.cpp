@@ -130,6 +130,13 @@ TEST_F(PostgresSchema, WhileMirroringItHasAllThatCannotRefuseARow) {
   EXPECT_EQ(oid_of("app.by_upper"), built);
 }
 
+TEST_F(PostgresSchema, AColumnThatWasDroppedByHandIsMissing) {
+  items();
+  mirror();
+  target->query("ALTER TABLE app.items DROP COLUMN amount");
+  EXPECT_THAT(in_state(missing), testing::Contains("column AMOUNT"));
+}
+
 TEST_F(PostgresSchema, ItFollowsEveryKindOfDdl) {
   const auto& table = items();
   insert(table, {1, "one", 1});

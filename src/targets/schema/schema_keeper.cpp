@@ -36,6 +36,18 @@ bool is_to_be_made(const SchemaItem& item) {
   return item.state == ItemState::missing || item.state == ItemState::at_promotion;
 }
 
+void report_missing_columns(const SchemaCatalog& catalog, const Dialect& dialect, const MirrorTable& table,
+                            std::vector<SchemaItem>& items) {
+  for (std::size_t index = 0; index < table.source->columns.size(); ++index) {
+    const auto column = static_cast<std::uint16_t>(index);
+    if (catalog.contains({CatalogKey::column, dialect.column_identifier(table, column)})) continue;
+    items.push_back({.state = SchemaItem::State::missing,
+                     .kind = "column",
+                     .subject = table.source->qualified_name(),
+                     .name = table.column(column).name});
+  }
+}
+
 }  // namespace
 
 SchemaKeeper::Difference SchemaKeeper::difference(const MirrorTable& table, const MirrorTable& wanted,
@@ -288,6 +300,7 @@ std::vector<SchemaItem> SchemaKeeper::compare(const SchemaScope& scope) {
                      .kind = "table",
                      .subject = table.source->qualified_name(),
                      .statement = table_creation(dialect(), table, found.parts)});
+    if (found.has_table) report_missing_columns(session_.schema_catalog(table), dialect(), table, items);
     for (SchemaPart& part : found.parts) items.push_back(std::move(part.item));
   }
   std::stable_partition(items.begin(), items.end(),

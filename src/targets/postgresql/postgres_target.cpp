@@ -25,22 +25,28 @@ TargetWait ask_postgres_wait(const std::string& url, const std::string& password
   PostgresConnection connection(url, password);
   connection.configure({{"statement_timeout", "'5s'"}});
   connection.begin();
-  const auto rows = connection
-                        .query(
-                            "SELECT concat_ws(': ', ours.wait_event_type, ours.wait_event), theirs.pid, "
-                            "format('process %s of user %s (%s), %s since %s', theirs.pid, "
-                            "theirs.usename, theirs.application_name, "
-                            "theirs.state, date_trunc('second', theirs.xact_start)), left(theirs.query, 200) "
-                            "FROM pg_stat_activity ours LEFT JOIN pg_stat_activity theirs ON theirs.pid = "
-                            "(pg_blocking_pids(ours.pid))[1] "
-                            "WHERE $1 IN (ours.pid::text, ours.application_name)",
-                            {session})
-                        .rows();
+  const auto rows =
+      connection
+          .query(
+              "SELECT concat_ws(':', ours.wait_event_type, ours.wait_event), theirs.pid, theirs.usename, "
+              "theirs.application_name, theirs.state, date_trunc('second', theirs.xact_start), "
+              "left(theirs.query, 200) "
+              "FROM pg_stat_activity ours LEFT JOIN pg_stat_activity theirs ON theirs.pid = "
+              "(pg_blocking_pids(ours.pid))[1] "
+              "WHERE $1 IN (ours.pid::text, ours.application_name)",
+              {session})
+          .rows();
   connection.rollback();
   if (rows.empty()) return {};
   const auto& row = rows.front();
   if (!row[1]) return {row[0].value_or("")};
-  return {row[0].value_or(""), row[2].value_or("") + ", after: " + confidential(row[3].value_or("")),
+  const std::string holder =
+      fmt::format("process {} of user {} ({})", *row[1], row[2].value_or(""), row[3].value_or(""));
+  return {row[0].value_or(""),
+          row[4]
+              ? fmt::format("{}, {} since {}, after: {}", holder, *row[4], row[5].value_or(""),
+                            confidential(row[6].value_or("")))
+              : fmt::format("{}; grant pg_read_all_stats to the mirror's user to see its statement", holder),
           fmt::format("let that transaction end, or run SELECT pg_terminate_backend({})", *row[1])};
 }
 

@@ -9,6 +9,7 @@
 #include "sql/postgres.h"
 #include "targets/postgresql/postgres_limits.h"
 #include "targets/target_factory.h"
+#include "tests/support/forwarding_target.h"
 #include "tests/support/postgres_server.h"
 #include "tests/targets/conformance.h"
 
@@ -311,13 +312,67 @@ TEST_F(PostgresServerStory, ATableOfTooManyColumnsIsAFaultOfItsOwn) {
 
 TEST_F(PostgresServerStory, TablesWithMoreColumnsThanStayInMemoryTakeChangeAfterChange) {
   options.group.cap_rows(1);
+  std::vector<sim::Column> columns{sim::number("ID", 9).primary_key()};
+  while (columns.size() < 900) columns.push_back(sim::number(fmt::format("N{}", columns.size()), 9));
   std::vector<sim::RowRef> rows;
+  rows.reserve(24);
   for (int number = 0; number < 24; ++number)
-    rows.push_back(insert(source.create_table({fmt::format("APP.WIDE_{}", number), id_and_texts(900)}),
-                          {number, "new"}));
-  for (const sim::RowRef& row : rows) update(row, {{"C900", "changed"}});
+    rows.push_back(insert(source.create_table({fmt::format("APP.WIDE_{}", number), columns}), {number, 1}));
+  for (const sim::RowRef& row : rows) update(row, {{"N899", 2}});
   remove(rows.back());
   EXPECT_EQ(catch_up(), "");
+}
+
+class ChangedUnderTheMirror : public PostgresServerStory {
+ protected:
+  class Meddled final : public ForwardingTarget {
+   public:
+    using ForwardingTarget::ForwardingTarget;
+    void commit(const AppliedPosition& applied) override {
+      ForwardingTarget::commit(applied);
+      after_commit();
+    }
+    std::function<void()> after_commit;
+  };
+
+  // Runs `ddl` when the first price has been applied, and the second has not.
+  std::string replay_around(std::string ddl) {
+    const auto& table =
+        source.create_table({"APP.PRICES", {sim::number("ID", 9).primary_key(), sim::date("DAY")}});
+    update(insert(table, {1, "2026-03-07T00:00:00"}), {{"DAY", "2026-03-08T01:44:37"}});
+    options.group.cap_rows(1);
+    Meddled meddled(make_target(target_url));
+    meddled.after_commit = [&] {
+      if (!ddl.empty() && target->value("SELECT to_regclass('app.prices')") != "NULL" &&
+          target->value("SELECT count(*) FROM app.prices") == "1")
+        target->query(std::exchange(ddl, ""));
+    };
+    return replay(meddled);
+  }
+
+  std::string day() { return target->value("SELECT day::date FROM app.prices"); }
+};
+
+TEST_F(ChangedUnderTheMirror, ATypeThatWouldChangeValuesGetsNoRow) {
+  EXPECT_THAT(replay_around("ALTER TABLE app.prices ALTER day TYPE date"), HasSubstr("column DAY"));
+  EXPECT_EQ(day(), "2026-03-07");
+}
+
+TEST_F(ChangedUnderTheMirror, NorDoesATriggerThatFiresAlways) {
+  EXPECT_THAT(
+      replay_around(
+          "CREATE FUNCTION app.spoil() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.day = now(); RETURN "
+          "new; END'; "
+          "CREATE TRIGGER spoiler BEFORE UPDATE ON app.prices FOR EACH ROW EXECUTE FUNCTION app.spoil(); "
+          "ALTER TABLE app.prices ENABLE ALWAYS TRIGGER spoiler"),
+      HasSubstr("the trigger spoiler"));
+  EXPECT_EQ(day(), "2026-03-07");
+}
+
+TEST_F(ChangedUnderTheMirror, ADroppedKeyIsReplacedByAnIndex) {
+  ASSERT_EQ(replay_around("ALTER TABLE app.prices DROP CONSTRAINT prices_pkey"), "");
+  EXPECT_THAT(indexes_of("prices"), HasSubstr("_key ON app.prices"));
+  EXPECT_EQ(day(), "2026-03-08");
 }
 
 TEST_F(PostgresServerStory, ABacklogOfMoreTablesThanThereAreLocksIsCommittedInParts) {

@@ -39,6 +39,19 @@ constexpr const char* foreign_keys_query = R"(
   SELECT confrelid = $1::regclass FROM pg_constraint WHERE contype = 'f' AND $1::regclass IN (conrelid, confrelid)
     AND oid = ANY (ARRAY(SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = $1::regclass)))";
 
+constexpr const char* fingerprints_query = R"(
+  SELECT hashtextextended(concat(
+    ARRAY(SELECT (attname, atttypid, atttypmod, attgenerated, attidentity) FROM pg_attribute
+          WHERE attrelid = t.oid AND attnum > 0 ORDER BY attnum),
+    ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = t.oid AND indisvalid ORDER BY 1),
+    ARRAY(SELECT (tgname, tgenabled) FROM pg_trigger WHERE tgrelid = t.oid ORDER BY tgname),
+    ARRAY(SELECT (rulename, ev_enabled) FROM pg_rewrite WHERE ev_class = t.oid ORDER BY rulename)), 0)
+  FROM unnest($1::text[]) WITH ORDINALITY AS given (name, place), to_regclass(name) AS t (oid) ORDER BY place)";
+
+constexpr const char* strong_locks_query = R"(
+  SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND relation = to_regclass($1)
+    AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock'))";
+
 // Indexes come first, since dropping the column would take its index along. A unique one is no helper: it
 // stands for a key of the source.
 constexpr const char* helpers_query = R"(
@@ -69,6 +82,31 @@ constexpr const char* schema_catalog_query = R"(
 
 }  // namespace
 
+std::string text_array(const std::vector<std::string>& texts) {
+  std::vector<std::string> elements;
+  for (const std::string& text : texts) {
+    std::string& element = elements.emplace_back("\"");
+    for (const char character : text) {
+      if (character == '"' || character == '\\') element += '\\';
+      element += character;
+    }
+    element += '"';
+  }
+  return "{" + join_sql(elements, ",") + "}";
+}
+
+std::vector<std::string> postgres_fingerprints(PostgresConnection& connection,
+                                               const std::vector<std::string>& tables) {
+  std::vector<std::string> fingerprints;
+  for (const auto& row : connection.query_often(fingerprints_query, {text_array(tables)}).rows())
+    fingerprints.push_back(row[0].value_or(""));
+  return fingerprints;
+}
+
+bool is_being_altered(PostgresConnection& connection, const std::string& table) {
+  return !connection.query(strong_locks_query, {table}).rows().empty();
+}
+
 SchemaCatalog read_postgres_schema(PostgresConnection& connection, const std::string& table) {
   SchemaCatalog catalog;
   for (const auto& row : connection.query_often(schema_catalog_query, {table}).rows())
@@ -79,6 +117,8 @@ SchemaCatalog read_postgres_schema(PostgresConnection& connection, const std::st
 std::optional<ExistingTable> inspect_postgres_table(PostgresConnection& connection, const std::string& table,
                                                     bool is_replica) {
   ExistingTable existing;
+  existing.fingerprint =
+      postgres_fingerprints(connection, {table}).at(0);  // First, so that it is never too new.
   for (const auto& row : connection.query_often(columns_query, {table}).rows()) {
     if (row[0] == rowid_helper) {
       existing.has_rowids = true;

@@ -6,6 +6,7 @@
 #include <array>
 #include <sstream>
 
+#include "targets/postgresql/postgres_catalog.h"
 #include "targets/postgresql/postgres_limits.h"
 
 namespace redomirror {
@@ -128,19 +129,6 @@ constexpr const char* grants_query = R"(
   UNION ALL SELECT format('%s.%I', $1::oid::regclass, attname), statements FROM granted WHERE attname IS NOT NULL)";
 
 constexpr std::string_view refresh_start = "REFRESH ";
-
-std::string text_array(const std::vector<std::string>& texts) {
-  std::vector<std::string> elements;
-  for (const std::string& text : texts) {
-    std::string& element = elements.emplace_back("\"");
-    for (const char character : text) {
-      if (character == '"' || character == '\\') element += '\\';
-      element += character;
-    }
-    element += '"';
-  }
-  return "{" + join_sql(elements, ",") + "}";
-}
 
 // A lost connection, a deadlock, a full disk or a cancellation says nothing about the statement.
 bool may_pass(const std::string& sqlstate) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "targets/postgresql/postgres_catalog.h"
@@ -12,6 +14,7 @@
 #include "targets/postgresql/postgres_dialect.h"
 #include "targets/postgresql/postgres_limits.h"
 #include "targets/postgresql/postgres_writer.h"
+#include "targets/sql/table_structure.h"
 
 namespace redomirror {
 namespace {
@@ -92,6 +95,7 @@ class PostgresSession final : public SqlSession {
   }
 
   void begin() override {
+    unchanged_.clear();
     translating([&] { connection_->begin(is_replica_ ? "" : "SET CONSTRAINTS ALL DEFERRED"); });
   }
   void commit() override {
@@ -213,7 +217,15 @@ class PostgresSession final : public SqlSession {
   }
 
   void run(std::span<Batch> batches) override {
-    translating([&] { writer_->run(batches); });
+    // Many rows could scan for hours, if an index has gone.
+    constexpr std::size_t many_rows = 100;
+    translating([&] {
+      const auto has_many = [](const Batch& batch) { return batch.rows.size() >= many_rows; };
+      if (std::ranges::any_of(batches, has_many)) require_unchanged(batches);
+      writer_->run(batches);
+      require_unchanged(batches);
+      for (const Batch& batch : batches) unchanged_.insert(batch.table->source->object);
+    });
   }
 
   QueryPlan explain(const Batch& batch) override {
@@ -231,6 +243,28 @@ class PostgresSession final : public SqlSession {
   }
 
  private:
+  // Another type or a new trigger would change rows without an error. Once rows are written, their lock keeps
+  // DDL away until the commit. A rollback closes every table, and opening one judges it anew.
+  void require_unchanged(std::span<const Batch> batches) {
+    std::map<std::string, ExistingTable*> tables;
+    for (const Batch& batch : batches) {
+      if (!unchanged_.contains(batch.table->source->object))
+        tables[dialect_.table_name(*batch.table)] = &sql_cache(*batch.table).existing;
+    }
+    if (tables.empty()) return;
+    std::vector<std::string> names;
+    names.reserve(tables.size());
+    for (const auto& [name, existing] : tables) names.push_back(name);
+    std::vector<std::string> found = postgres_fingerprints(*connection_, names);
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      std::string& known = tables.at(names[at])->fingerprint;
+      if (found.at(at) != known && !is_being_altered(*connection_, names[at]))
+        throw RestartTransaction(description_ + ", table " + names[at],
+                                 "its definition was changed on the target");
+      known = std::move(found[at]);
+    }
+  }
+
   void replace_connection(std::unique_ptr<PostgresConnection> connection) {
     writer_ = connection ? std::make_unique<PostgresWriter>(*connection, dialect_) : nullptr;
     const std::scoped_lock lock(connection_mutex_);
@@ -323,6 +357,7 @@ class PostgresSession final : public SqlSession {
   std::unique_ptr<PostgresWriter> writer_;
   std::unique_ptr<DependentCatalog> dependents_ =
       make_postgres_dependents(*this, [this](const auto& call) { translating([&] { call(*connection_); }); });
+  std::set<std::uint32_t> unchanged_;  // The objects whose tables this transaction has written and checked.
   bool is_replica_ = false;
   bool is_lane_ = false;
   std::size_t lock_capacity_ = 0;

@@ -38,6 +38,7 @@ struct ExistingTable {
   bool refuses_truncate = false;
   std::string side_effect;  // A trigger or cascade that our changes would set off.
   bool side_effect_fires_on_replicas = false;
+  std::string fingerprint;  // On PostgreSQL: it changes with the columns, indexes, triggers and rules.
 
   const ExistingColumn* column(const std::string& name) const;
   // Those that can be assigned, ready for use in SQL.

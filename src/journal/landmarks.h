@@ -1,6 +1,7 @@
 // Where readers have met batches in their segments, so that a search need not scan each from its start.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -22,15 +23,15 @@ class Landmarks {
   // Of that batch of the segment, or of an earlier one.
   std::uint64_t offset_before(const Segment& segment, BatchNumber number) const {
     const std::lock_guard lock(mutex_);
-    auto found = offsets_.upper_bound(number);
-    return found == offsets_.begin() || (--found)->first < segment.first ? 0 : found->second;
+    const auto found = offsets_.lower_bound(number);
+    return found == offsets_.end() || found->first < segment.first ? 0 : found->second;
   }
 
  private:
   static constexpr std::size_t most_kept = 8192;
 
   mutable std::mutex mutex_;
-  std::map<BatchNumber, std::uint64_t> offsets_;
+  std::map<BatchNumber, std::uint64_t, std::greater<>> offsets_;
 };
 
 }  // namespace redomirror::journal

@@ -28,6 +28,13 @@ void prune_statements(std::map<std::string, TableStatistics>& tables) {
   }
 }
 
+void note_plan(const Batch& batch, StatementCost& cost) {
+  const auto known = batch.table->plans.find(batch.access());
+  if (known == batch.table->plans.end()) return;
+  cost.plan = known->second.text;
+  cost.scans = known->second.scans;
+}
+
 }  // namespace
 
 ApplyProgress::Activity::Activity(ApplyProgress& progress, std::string action, std::string table)
@@ -56,11 +63,7 @@ void ApplyProgress::add_costs(std::span<const Batch> batches) {
       const bool listed =
           table.statements.size() < most_statements || table.statements.contains(batch.statement);
       StatementCost& cost = table.statements[listed ? batch.statement : "other statements"];
-      if (const auto& plans = batch.table->plans;
-          listed && cost.batches == 0 && plans.contains(batch.access())) {
-        cost.plan = plans.at(batch.access()).text;
-        cost.scans = plans.at(batch.access()).scans;
-      }
+      if (listed && cost.batches == 0) note_plan(batch, cost);
       ++cost.batches;
       cost.rows += batch.rows.size();
       cost.time += batch.time;

@@ -8,6 +8,7 @@
 #include <deque>
 #include <future>
 #include <mutex>
+#include <thread>
 
 #include "apply/rules/rule_checks.h"
 #include "base/log.h"
@@ -140,6 +141,19 @@ class EarlyLoad {
     const auto early = tables_.find(table.definition->object);
     if (early != tables_.end() && part.scn == manifest_.scn)
       add_task({&early->second, table.definition, part});
+  }
+
+  // False if the connections ran out of work before `time` had passed.
+  bool works_for(Duration time) const {
+    const auto is_open = [](const Connection& connection) {
+      return connection.work.wait_for(Duration()) != std::future_status::ready;
+    };
+    for (; tasks_left_ > 0 && std::ranges::any_of(connections_, is_open); time -= between_looks_at_loaders) {
+      if (time <= Duration()) return true;
+      context_.check_halt();
+      std::this_thread::sleep_for(between_looks_at_loaders);
+    }
+    return false;
   }
 
   void finish() {
@@ -317,7 +331,18 @@ void load_while_reading(Applier& applier, const LoadContext& context, const snap
                         const snapshots::ReadParts& read) {
   EarlyLoad load(applier, context, draft);
   load.start();
-  read(std::bind_front(&EarlyLoad::add, &load));
+  for (;;) {
+    try {
+      read(std::bind_front(&EarlyLoad::add, &load));
+      break;
+    } catch (const source::SourceError& error) {
+      if (error.kind() != source::SourceError::Kind::unreachable) throw;
+      // Leaving undoes the parts and indexes under way, and would do so at every try while the source is
+      // away.
+      context.show(waiting_for_source(error));
+      if (!load.works_for(between_tries_of_source)) throw;
+    }
+  }
   load.finish();
 }
 

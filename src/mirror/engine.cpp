@@ -20,7 +20,6 @@ namespace alarm_kind = monitor::alarm_kind;
 constexpr Duration longest_nap = 500ms;
 constexpr Duration first_retry = 200ms;
 constexpr Duration longest_retry = 10s;
-constexpr Duration source_retry = 1s;
 constexpr Duration mend_retry = 2s;
 constexpr Duration check_interval = 1s;
 constexpr int work_per_check = 50;  // With thousands of tables, a check takes a while.
@@ -272,10 +271,9 @@ Duration Engine::run() {
       // The agent may start later than the server, or go away for a while.
       if (error.kind() != source::SourceError::Kind::unreachable) throw;
       check_halt();
-      loads_.show({LoadProgress::Stage::reading_baseline,
-                   fmt::format("waiting for {}: {}", error.where(), error.problem())});
+      loads_.show(waiting_for_source(error));
       note_progress(State::starting, true);
-      retry_at_ = parts_.clock.steady() + source_retry;
+      retry_at_ = parts_.clock.steady() + between_tries_of_source;
       return {};
     }
   }

@@ -45,6 +45,11 @@ bool has_same_columns(const TableDef& one, const TableDef& other) {
 
 }  // namespace
 
+LoadProgress waiting_for_source(const Error& error) {
+  return {LoadProgress::Stage::reading_baseline,
+          fmt::format("waiting for {}: {}", error.where(), error.problem())};
+}
+
 void Loader::order(Applier& applier, const snapshots::Manifest& manifest) {
   applier.start_over(manifest.database, manifest.scn, [&](TableSet& tables, AppliedPosition& applied) {
     applied.origin = Origin::unfinished_baseline;

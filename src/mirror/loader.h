@@ -31,6 +31,9 @@ struct LoadProgress {
   std::optional<Error> hindrance{};  // Why a table waits.
 };
 
+inline constexpr Duration between_tries_of_source = std::chrono::seconds(1);  // While a baseline is read.
+LoadProgress waiting_for_source(const Error& error);
+
 struct LoadContext {
   std::string mirror;
   Path folder;  // The mirror's own.

@@ -7,10 +7,11 @@ namespace {
 class EarlyLoadTest : public BaselineTest {
  protected:
   // All of STOCK and the first part of NOTES are loaded, and the reading waits for the rest.
-  void load_some_parts(unsigned parallel) {
+  void load_some_parts(unsigned parallel, const std::string& url_end = "") {
     fill_tables(120);
     connect();
     std::string text = read_text(server.config());
+    text.insert(text.find(target->url()) + target->url().size(), url_end);
     write_text(server.config(),
                text.replace(text.find("parallel = 2"), 12, fmt::format("parallel = {}", parallel)));
     flashback->fail("%NOTES%ROWID >=%", connection_lost);
@@ -41,6 +42,13 @@ TEST_F(EarlyLoadTest, PostgresKeepsItsRowsThroughAKillAndGetsTheRestAtALaterScn)
       target->value(
           "SELECT count(*) FROM pg_constraint WHERE conrelid = 'shop.stock'::regclass AND contype = 'p'"),
       "1");
+}
+
+TEST_F(EarlyLoadTest, ATargetThatIsSlowerThanTheFailingSourceGetsThePartsAllTheSame) {
+  target = make_postgres_database();
+  load_some_parts(3, "?options=-cpost_auth_delay%3D2");
+  flashback->mend();
+  EXPECT_THAT(differences_once_loaded(), IsEmpty());
 }
 
 TEST_F(EarlyLoadTest, ATableThatIsExcludedOrMovedMeanwhileKeepsNoneOfThem) {

@@ -22,17 +22,18 @@ std::string shown(std::string_view text, ValueKind kind) {
   return kind == ValueKind::number ? value : "'" + value + "'";
 }
 
+// Without words, since nothing among the values of a row is ever translated.
 std::string shown(const ColumnDecoder& decoder, const ColumnValue& value) {
   if (value.is_null()) return "NULL";
   if (value.is_lob) {
     const LobValue& lob = value.lob();
-    return lob.content ? fmt::format("(a LOB of {} bytes)", lob.content->size()) : "(a change to a LOB)";
+    return lob.content ? fmt::format("LOB({} B)", lob.content->size()) : "LOB(...)";
   }
   try {
     ByteBuffer scratch;
     return shown(decoder.text(value.bytes(), scratch), decoder.kind());
   } catch (const ValueError&) {
-    return "bytes " + shown(to_hex(value.bytes()), ValueKind::binary);
+    return "X" + shown(to_hex(value.bytes()), ValueKind::binary);
   }
 }
 
@@ -63,7 +64,7 @@ std::string describe_identity(const PendingRow& row) {
   key.reserve(row.mirror->key.size());
   for (const std::uint16_t column : row.mirror->key)
     key.push_back(*find_value(identifying_image(row), column));
-  return "key " + describe_values(*row.mirror, key);
+  return "key " + confidential(describe_values(*row.mirror, key));
 }
 
 std::string describe(const TransactionInfo& transaction) {
@@ -72,9 +73,8 @@ std::string describe(const TransactionInfo& transaction) {
 }
 
 std::string describe_place(const PendingRow& row) {
-  const std::string identity = describe_identity(row);
-  return fmt::format("table {}, {}, SCN {}, {}", row.mirror->source->qualified_name(),
-                     logs_key(row) ? confidential(identity) : identity, row.scn, describe(*row.transaction));
+  return fmt::format("table {}, {}, SCN {}, {}", row.mirror->source->qualified_name(), describe_identity(row),
+                     row.scn, describe(*row.transaction));
 }
 
 }  // namespace redomirror

@@ -11,10 +11,10 @@ namespace redomirror {
 std::string describe_values(const MirrorTable& table, RowImage image);
 std::string describe_values(const MirrorTable& table, const RowStore::TextRow& row);
 
-// By its key if that was logged, else by its rowid.
+// By its key if that was logged, else by its rowid. A key is marked as confidential.
 std::string describe_identity(const PendingRow& row);
 
-// Table, row, SCN and transaction. A key is marked as confidential.
+// Table, identity, SCN and transaction.
 std::string describe_place(const PendingRow& row);
 std::string describe(const TransactionInfo& transaction);
 

@@ -13,6 +13,8 @@
 namespace redomirror {
 namespace {
 
+constexpr const char* no_such_row = "no row of this identity";
+
 std::string logging_remedy(const MirrorTable& table) {
   return fmt::format(
       R"(reload the table. To prevent this, run on the source: ALTER TABLE "{}"."{}" ADD SUPPLEMENTAL LOG DATA ({}) COLUMNS)",
@@ -58,15 +60,17 @@ PendingRow seen_as_update(PendingRow row) {
 }
 
 Error conflict_error(const ApplyException& conflict, ConflictPolicy policy) {
-  return {"",
-          fmt::format("{}\n  source: {}\n  target: {}", conflict.problem,
-                      confidential(conflict.source_values), confidential(conflict.target_values)),
-          policy == ConflictPolicy::overwrite
-              ? "overwriting needs every column in redo, and no other row in the way: fix the row on the "
-                "target and start again, or skip the transaction"
-              : "fix the row on the target and start again, reload the table, skip the transaction, or set "
-                "the table's "
-                "conflict policy to skip or overwrite"};
+  const std::string& found = conflict.target_values;
+  return {
+      "",
+      fmt::format("{}\n  source: {}\n  target: {}", conflict.problem, confidential(conflict.source_values),
+                  found == no_such_row ? found : confidential(found)),
+      policy == ConflictPolicy::overwrite
+          ? "overwriting needs every column in redo, and no other row in the way: fix the row on the "
+            "target and start again, or skip the transaction"
+          : "fix the row on the target and start again, reload the table, skip the transaction, or set "
+            "the table's "
+            "conflict policy to skip or overwrite"};
 }
 
 bool has_deferrable_key(const MirrorTable& table) {
@@ -305,9 +309,9 @@ ApplyException RowWriter::describe_conflict(const PendingRow& row, Outcome outco
                      (outcome == Outcome::duplicate ? " collides with a row" : " finds no such row") +
                      " on the target",
           .action = table.on_conflict == ConflictPolicy::skip ? "skipped" : "overwritten",
-          .row_key = describe_identity(row),
+          .row_key = show_confidential(describe_identity(row)),
           .source_values = source_values(row),
-          .target_values = found.empty() ? "no row of this identity" : describe_values(table, found.front())};
+          .target_values = found.empty() ? no_such_row : describe_values(table, found.front())};
 }
 
 void RowWriter::resolve_conflict(const PendingRow& row, Outcome outcome) {

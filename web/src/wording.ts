@@ -59,6 +59,13 @@ function say(wording: Wording, isRemedy: boolean): string {
 /** A word such as "view", which the server sends as a value of its own. */
 export const wordOf = (word: string): string => worded({ kind: word, values: [] }, []);
 
+/** A cell of the target's record of conflicts. Our words in it are translated, and a row's values never are. */
+export function recorded(text: string): string {
+  const [, name, values = ""] = /^(key|rowid) (.*)$/s.exec(text) ?? [];
+  if (name) return worded({ kind: `${name} {}`, values: [{ kind: "{}", values: [values] }] }, []);
+  return entries.has(text) && !text.includes("{}") ? wordOf(text) : text;
+}
+
 function sayAll(wordings: unknown, texts: unknown, field: string): unknown {
   if (typeof texts === "string") return say(wordings as Wording, field === "remedy");
   if (Array.isArray(texts)) return texts.map((text, index) => sayAll((wordings as unknown[])[index], text, field));

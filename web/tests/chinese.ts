@@ -121,6 +121,14 @@ const steps: Steps = {
     await visit.picture("stopped");
     api(visit, 'configure_mirror settings:={"on_conflict":"overwrite"}');
     await meet(visit, "Table diverged");
+    api(visit, 'configure_mirror settings:={"on_conflict":"skip"}');
+    visit.deployment.sql("mirror.db", `DELETE FROM "BANK.ACCOUNTS"`);
+    await eventually(() => api(visit, "conflicts").includes("no row of this identity"));
+    await goTo(visit, "mirror?name=bank&tab=tables");
+    const conflicts = visit.region("冲突与跳过的变更");
+    await visit.sees("没有此标识的行", conflicts);
+    await visit.sees(/键 ID=\d+/, conflicts);
+    await assertChinese(conflicts);
   },
 
   async "no page has an English sentence"(visit) {

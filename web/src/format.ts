@@ -27,6 +27,12 @@ export function duration(ms: number): string {
   return t("{0} d {1} h", Math.floor(hours / 24), hours % 24);
 }
 
+/** A setting such as "7 days" in the reader's language. Short forms such as "7d" stay as they were typed. */
+export function typedDuration(text: string): string {
+  const [, amount, unit] = /^(\d+) *(second|minute|hour|day|week|month|year)s?$/.exec(text.toLowerCase()) ?? [];
+  return unit ? Number(amount).toLocaleString(language(), { style: "unit", unit, unitDisplay: "long" }) : text;
+}
+
 export const durationIfKnown = (ms: number | null): string => (ms === null ? t("Unknown") : duration(ms));
 
 export const offsetText = (minutesEast: number): string => (minutesEast < 0 ? "-" : "+") + new Date(Math.abs(minutesEast) * 60_000).toISOString().slice(11, 16);

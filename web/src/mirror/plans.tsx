@@ -1,5 +1,5 @@
 import { change, readSlowly, useOperation, type Params } from "../api";
-import { lines, moment, none, offsetText } from "../format";
+import { lines, moment, none, offsetText, typedDuration } from "../format";
 import { t } from "../language";
 import type { PlanRun, PlanRuns, PlanSetting } from "../operations";
 import { Action, Field, type FormValues } from "../ui/dialog";
@@ -94,8 +94,8 @@ export function Plans({ runs, ...props }: MirrorProps & { runs?: PlanRuns }) {
     ["Name", (plan) => <><b>{plan.name}</b> <State name={`from_the_${plan.origin}`} tone={plan.origin === "file" ? "muted" : "info"} /></>],
     ["Days", (plan) => <>{daysOf(plan).map(weekday).join(" ")}<div><small>{datesOf(plan)}</small></div></>],
     ["Daily window", (plan) => plan.window || none],
-    ["Every", (plan) => plan.every || none],
-    ["Retention", (plan) => [plan.keep_count, plan.keep_for].filter(Boolean).join(", ") || none],
+    ["Every", (plan) => typedDuration(plan.every) || none],
+    ["Retention", (plan) => [plan.keep_count, typedDuration(plan.keep_for)].filter(Boolean).join(", ") || none],
     ["Tables", (plan) => plan.tables.join(", ") || t("All")],
     ["Last run", (plan) => <LastRun run={runOf(plan)} />],
     ["Next run", (plan) => moment(runOf(plan)?.next_run_ms ?? 0)],

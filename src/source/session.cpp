@@ -35,7 +35,9 @@ SourceError source_error(const std::string& where, const OdbcError& error, bool 
               "raise UNDO_RETENTION, and the RETENTION of LOB columns, or read when the source is quieter"};
     case ora::definition_changed:
     case ora::invalid_rowid:
-    case ora::object_gone: return {Kind::redefined, where, error.what(), "try again once the DDL is over"};
+    case ora::object_gone:
+      return {Kind::redefined, where, error.what(),
+              "try again once the DDL is over, and the mirror has applied it"};
     case ora::no_such_column:
     case ora::no_such_table:
       return {reads_rows ? Kind::redefined : Kind::refused, where, error.what(), grants_remedy};

@@ -222,6 +222,17 @@ TEST_F(PostgresSchema, ALengthGivesWayToARowThatBreaksIt) {
   EXPECT_THAT(in_state(at_promotion), Contains("length NOTE"));
 }
 
+TEST_F(PostgresSchema, ACheckOfTheUsersOwnStopsARowUntilItIsDropped) {
+  const auto& table = items();
+  mirror();
+  target->query("ALTER TABLE app.items ADD CONSTRAINT small CHECK (amount < 5)");
+  insert(table, {1, "one", 7});
+  EXPECT_THAT(replay(), testing::AllOf(testing::HasSubstr("small"), testing::HasSubstr("drop or widen")));
+  target->query("ALTER TABLE app.items DROP CONSTRAINT small");
+  ASSERT_EQ(replay(), "");
+  EXPECT_EQ(target->value("SELECT amount FROM app.items"), "7");
+}
+
 TEST_F(PostgresSchema, AnIndexThatCouldRefuseARowWaitsForThePromotion) {
   const auto& table =
       source.create_table(sim::TableSpec("APP.ITEMS", {sim::number("ID", 9).primary_key(),

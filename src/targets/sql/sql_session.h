@@ -85,8 +85,10 @@ struct TableClauses {
 class CheckViolation : public TargetError {
  public:
   CheckViolation(std::string where, std::string problem, std::string table, std::string constraint)
-      : TargetError(Recovery::stop, std::move(where), std::move(problem),
-                    "compare the table's definition on the target with the source's"),
+      : TargetError(
+            Recovery::stop, std::move(where), std::move(problem),
+            "the source allows this row, and the target does not: drop or widen that constraint there, "
+            "or add the missing partition, and run `redomirror resume`"),
         table_(std::move(table)),
         constraint_(std::move(constraint)) {}
   const std::string& table() const { return table_; }  // As Dialect::table_name() writes it.

@@ -36,6 +36,7 @@ Error::Error(std::string where, std::string problem, std::string remedy)
       remedy_(std::move(remedy)) {}
 
 Error Error::within(const std::string& place) const {
+  if ((", " + where_ + ", ").find(", " + place + ", ") != std::string::npos) return *this;
   return {where_.empty() ? place : place + ", " + where_, problem_, remedy_};
 }
 

@@ -134,8 +134,9 @@ class VerifyCommand {
     for (const auto print_progress = progress_printer();;
          std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
       const monitor::ServerStatus all = server::ask_status(config_);
-      const monitor::MirrorStatus status = server::status_named(all.mirrors, mirror.name);
+      if (!all.process.running && real_clock().steady() < server_starts_by_) continue;
       if (!all.process.running) return;  // The call that follows says so.
+      const monitor::MirrorStatus status = server::status_named(all.mirrors, mirror.name);
       if (status.state == "stopped" || status.state == "paused" || status.state == "promoted") {
         throw Error("mirror " + mirror.name, "it is " + status.state, "see `redomirror doctor`");
       }
@@ -208,6 +209,8 @@ class VerifyCommand {
 
   const VerifyArguments& arguments_;
   const server::Config config_;
+  // `systemctl start` returns before the server answers.
+  const SteadyTime server_starts_by_ = real_clock().steady() + std::chrono::seconds(10);
 };
 
 }  // namespace

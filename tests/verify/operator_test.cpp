@@ -1,5 +1,6 @@
 // What an operator does with verify, and what goes wrong meanwhile.
 #include <algorithm>
+#include <thread>
 
 #include "compare/row_form.h"
 #include "server/config.h"
@@ -42,6 +43,21 @@ TEST_F(VerifyTest, TheCommandShowsThePlanAndThenRepairs) {
                 .at(0)
                 .at("row"),
             "ID=7");
+}
+
+TEST_F(VerifyTest, WaitsForAServerThatIsJustStarting) {
+  fill_items(5);
+  start_mirror();
+  server.stop();
+  Process verify({program_path("redomirror"), "verify", "--wait", "-c", server.config()});
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  server.start();
+  EXPECT_TRUE(await([&] {
+    source.heartbeat();
+    return !verify.running();
+  }));
+  const ProcessResult result = verify.wait();
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
 }
 
 TEST_F(VerifyTest, RepairGetsAMirrorGoingThatStoppedOnAConflict) {

@@ -35,11 +35,12 @@ class Arena {
  private:
   static constexpr std::size_t alignment = 8;
   static constexpr std::size_t block_size = std::size_t{256} << 10;
+  static constexpr std::size_t first_block_size = block_size / 16;  // A quiet mirror needs no more.
 
   void next_block(std::size_t size) {
     if (blocks_in_use_ == blocks_.size()) blocks_.emplace_back();
     current_ = &blocks_[blocks_in_use_++];
-    current_->prepare(std::max(size, block_size));
+    current_->prepare(std::max(size, blocks_in_use_ == 1 ? first_block_size : block_size));
   }
 
   std::vector<ByteBuffer> blocks_;

@@ -2,6 +2,9 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+#include <thread>
+
 namespace redomirror {
 
 // For a process that takes and frees megabytes many times a second. By default glibc hands them back to the
@@ -11,6 +14,10 @@ inline void keep_freed_memory(int megabytes) {
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
   ::mallopt(M_TRIM_THRESHOLD, megabytes << 20);
 }
+
+// For a process with many more threads than cores. By default glibc makes eight arenas for each core, and
+// what is free in one serves no other. Call it before any thread starts.
+inline void share_arenas() { ::mallopt(M_ARENA_MAX, static_cast<int>(std::max(2U, std::thread::hardware_concurrency()))); }
 
 // After work that took tens of megabytes once. Each thread allocates from an arena of its own, so what one
 // has freed would otherwise stay beside what the next takes.

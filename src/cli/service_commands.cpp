@@ -26,6 +26,7 @@ void add_service_command(Command command, Config (*read_config)(const config::Se
     const auto file = config::Section::load(options->config);
     const Config config = read_config(file);
     refuse_root_in(config.state_dir);
+    share_arenas();
     log_with_times();
     log_without_values();
     if (options->verbose) set_log_level(LogLevel::debug);

@@ -42,9 +42,7 @@ Delivery::Delivery(ChangeSink& sink, const DeliveryContext& context)
       layouts_(context.layouts),
       store_(context.store),
       fetched_(sink),
-      lobs_([this](std::span<const RowChange> rows) { fetched_.pass_on(rows); }, context.fold_lobs),
-      values_(values_per_call),
-      next_value_(values_.data()) {
+      lobs_([this](std::span<const RowChange> rows) { fetched_.pass_on(rows); }, context.fold_lobs) {
   rows_.reserve(rows_per_call);
   if (context.nulls_partial_longs) builder_.null_partial_longs();
 }
@@ -297,8 +295,8 @@ inline void Delivery::make_room(const TableLayout& layout) {
     return;
   }
   flush_rows();
-  if (values_.size() < RowBuilder::most_values(layout)) {
-    values_.resize(RowBuilder::most_values(layout));
+  if (room < RowBuilder::most_values(layout)) {
+    values_.resize(std::max(RowBuilder::most_values(layout), std::min(2 * values_.size(), values_per_call)));
     next_value_ = values_.data();
   }
 }

@@ -70,7 +70,7 @@ class Delivery {
 
   std::vector<RowChange> rows_;
   std::vector<ColumnValue> values_;
-  ColumnValue* next_value_;
+  ColumnValue* next_value_ = nullptr;
   std::deque<ByteBuffer> chunks_;  // Those that the rows and the open operation borrow from.
 };
 

@@ -22,8 +22,9 @@ KafkaOwned<rd_kafka_conf_t> client_configuration(const KafkaSettings& settings, 
                                                 {"socket.nagle.disable", "true"},
                                                 {"allow.auto.create.topics", "false"}};
   if (writes) {
-    // A short queue spreads the rendering of a group over the time that its sending takes.
-    const std::size_t queue_kb = std::max<std::size_t>(16384, settings.largest_message / 512);
+    // A short queue spreads the rendering of a group over the time that its sending takes, and its messages
+    // are still in the CPU's cache when they are compressed.
+    const std::size_t queue_kb = std::max<std::size_t>(8192, settings.largest_message / 512);
     properties.insert({{"transactional.id", settings.transactional_id()},
                        {"transaction.timeout.ms", "900000"},  // The most that a broker allows by default.
                        {"partitioner", settings.partitioner()},

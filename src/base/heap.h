@@ -2,8 +2,7 @@
 
 #include <malloc.h>
 
-#include <algorithm>
-#include <thread>
+#include <cstddef>
 
 namespace redomirror {
 
@@ -17,7 +16,7 @@ inline void keep_freed_memory(int megabytes) {
 
 // For a process with many more threads than cores. By default glibc makes eight arenas for each core, and
 // what is free in one serves no other. Call it before any thread starts.
-inline void share_arenas() { ::mallopt(M_ARENA_MAX, static_cast<int>(std::max(2U, std::thread::hardware_concurrency()))); }
+inline void share_arenas(std::size_t count) { ::mallopt(M_ARENA_MAX, static_cast<int>(count)); }
 
 // After work that took tens of megabytes once. Each thread allocates from an arena of its own, so what one
 // has freed would otherwise stay beside what the next takes.

@@ -1,7 +1,9 @@
 // agent and server: each runs until SIGTERM or SIGINT.
+#include <algorithm>
 #include <memory>
 
 #include "agent/agent.h"
+#include "base/cores.h"
 #include "base/heap.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -26,7 +28,8 @@ void add_service_command(Command command, Config (*read_config)(const config::Se
     const auto file = config::Section::load(options->config);
     const Config config = read_config(file);
     refuse_root_in(config.state_dir);
-    share_arenas();
+    share_arenas(std::max<std::size_t>(2, usable_cores()));
+    keep_freed_memory(10);  // A little more than a journal or a Kafka producer queues.
     log_with_times();
     log_without_values();
     if (options->verbose) set_log_level(LogLevel::debug);
@@ -39,7 +42,6 @@ void add_service_command(Command command, Config (*read_config)(const config::Se
 void add_service_commands(Command& program) {
   add_service_command(program.subcommand("agent", "Read redo on the database host and send it to the server"),
                       agent::read_config, [](const config::Section& file) {
-                        keep_freed_memory(10);  // A little more than its journal queues.
                         return std::make_unique<agent::Agent>(agent::read_config(file));
                       });
   add_service_command(

@@ -221,7 +221,9 @@ void Applier::Engine::commit_backlog() {
     target_is_quick_ = now() - began < options_.group.age;
     progress_.update([](ApplyStatistics& statistics) { statistics.writing.reset(); });
   });
-  row_limit_ = std::clamp(target_is_quick_ ? 2 * row_limit_ : row_limit_ / 2, options_.group.first_rows,
+  const std::size_t growth =
+      target_.row_store() == nullptr ? 4 : 2;  // A log's commit costs as much as many rows.
+  row_limit_ = std::clamp(target_is_quick_ ? growth * row_limit_ : row_limit_ / 2, options_.group.first_rows,
                           std::max(options_.group.first_rows, options_.group.most_rows));
 }
 

@@ -43,7 +43,7 @@ struct TableRule {
 
 // Source transactions share a target transaction until one of these is reached, or flush() is called.
 struct GroupLimits {
-  std::size_t first_rows = 1'000;             // Doubles while there is a backlog...
+  std::size_t first_rows = 1'000;             // Grows while there is a backlog...
   std::size_t most_rows = 100'000;            // ...up to this.
   std::size_t bytes = std::size_t{24} << 20;  // A larger transaction is streamed in parts of this size.
   Duration age = std::chrono::seconds(1);

@@ -120,6 +120,7 @@ char* write_time_part(char* out, char separator, unsigned value) {
 DateTime ZonedDateTime::local() const { return add_minutes(utc, offset_minutes); }
 
 DateTime decode_date_time(Bytes stored) {
+  if (is_usual_date_time(stored)) return stored_fields(stored);
   if (stored.size() != date_size && stored.size() != timestamp_size) {
     throw_bad_value("DATE or TIMESTAMP", stored, "it has neither 7 nor 11 bytes");
   }

@@ -35,6 +35,14 @@ std::string source_opening(const KafkaSettings& settings, const DatabaseInfo& da
       json_quoted(table));
 }
 
+// With one look at the buffer's room, and no call for a literal.
+template <class... Texts>
+void append_all(ByteBuffer& out, const Texts&... texts) {
+  char* at = out.prepare_text((std::string_view(texts).size() + ...));
+  ((at += std::string_view(texts).copy(at, std::string_view::npos)), ...);
+  out.commit(at);
+}
+
 void append_quoted_rowid(ByteBuffer& out, const RowId& rowid) {
   out.push_back('"');
   write_text(rowid, reinterpret_cast<char*>(out.extend(RowId::text_size)));
@@ -42,11 +50,9 @@ void append_quoted_rowid(ByteBuffer& out, const RowId& rowid) {
 }
 
 void append_source_ending(ByteBuffer& out, const EventContext& context, Scn scn, const RowId& rowid) {
-  out.append(context.facts);
-  out.append(R"(,"scn":")");
   const fmt::format_int digits(scn);
-  out.append(std::string_view(digits.data(), digits.size()));
-  out.append(R"(","row_id":)");
+  append_all(out, context.facts, R"(,"scn":")", std::string_view(digits.data(), digits.size()),
+             R"(","row_id":)");
   rowid.known() ? append_quoted_rowid(out, rowid) : out.append("null");
   out.push_back('}');
 }
@@ -267,24 +273,12 @@ void DebeziumTable::write_lob_patches(ByteBuffer& out, RowImage image) {
 void DebeziumTable::write_value(ByteBuffer& out, const RowEvent& event, const EventContext& context,
                                 std::string_view place_in_transaction) const {
   out.clear();
-  out.append(value_opening_);
-  out.append(R"({"before":)");
-  out.append(event.before);
-  out.append(R"(,"after":)");
-  out.append(event.after);
-  if (!event.lob_patches.empty()) {
-    out.append(R"(,"lob_patches":)");
-    out.append(event.lob_patches);
-  }
-  out.push_back(',');
-  out.append(source_opening_);
+  append_all(out, value_opening_, R"({"before":)", event.before, R"(,"after":)", event.after);
+  if (!event.lob_patches.empty()) append_all(out, R"(,"lob_patches":)", event.lob_patches);
+  append_all(out, ",", source_opening_);
   append_source_ending(out, context, event.scn, event.rowid);
-  out.append(R"(,"transaction":)");
-  out.append(place_in_transaction);
-  out.append(R"(,"op":")");
-  out.push_back(event.operation);
-  out.append("\",");
-  out.append(context.times);
+  append_all(out, R"(,"transaction":)", place_in_transaction, R"(,"op":")",
+             std::string_view(&event.operation, 1), "\",", context.times);
   out.append(value_opening_.empty() ? "}" : "}}");
 }
 

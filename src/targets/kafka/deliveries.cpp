@@ -13,15 +13,24 @@ constexpr std::size_t most_payload_blocks = 288;
 
 }  // namespace
 
-Deliveries::Payload Deliveries::keep(std::string_view value) {
-  const Payload borrowed{const_cast<char*>(value.data())};
-  if (value.empty() || value.size() > payload_block_size / 8) return borrowed;
-  if (filling_ == nullptr || filling_->bytes.size() + value.size() > payload_block_size)
-    filling_ = empty_block();
-  if (filling_ == nullptr) return borrowed;
+std::optional<rd_kafka_message_t> Deliveries::keep(std::string_view key,
+                                                   std::optional<std::string_view> value) {
+  const std::size_t size = key.size() + (value ? value->size() : 0);
+  if (size > payload_block_size / 8) return std::nullopt;
+  if (filling_ == nullptr || filling_->bytes.size() + size > payload_block_size) filling_ = empty_block();
+  if (filling_ == nullptr) return std::nullopt;
   ++filling_->messages;
-  return {static_cast<char*>(std::memcpy(filling_->bytes.extend(value.size()), value.data(), value.size())),
-          filling_};
+  const auto copy = [&](std::string_view text) {
+    return text.empty() ? nullptr
+                        : std::memcpy(filling_->bytes.extend(text.size()), text.data(), text.size());
+  };
+  rd_kafka_message_t message{};
+  message.key = copy(key);
+  message.key_len = key.size();
+  message.payload = copy(value.value_or(""));
+  message.len = size - key.size();
+  message._private = filling_;
+  return message;
 }
 
 Deliveries::Block* Deliveries::empty_block() {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,12 +27,8 @@ using DeliveredOffsets = std::map<std::string, std::vector<OffsetSpan>>;  // By 
 
 class Deliveries {
  public:
-  struct Payload {
-    char* data = nullptr;
-    void* block = nullptr;  // The message's opaque. Null if `data` is the caller's, and so must be copied.
-  };
-
-  Payload keep(std::string_view value);
+  // With a copy of key and value, and their block as its opaque. Nothing if they fit into no block.
+  std::optional<rd_kafka_message_t> keep(std::string_view key, std::optional<std::string_view> value);
   void release(void* block);  // For a message that librdkafka did not take.
   void report(const rd_kafka_message_t& message);
   DeliveredOffsets take_offsets();  // Since the last call.

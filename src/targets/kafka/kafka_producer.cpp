@@ -102,34 +102,55 @@ void KafkaProducer::produce(const std::string& name, TopicKind kind, const Kafka
                             int partition) {
   rd_kafka_topic_t* const into = topic(name, kind);
   if (!first_write_) first_write_ = real_clock().steady();
+  if (kind == TopicKind::state) partition = 0;
+  const std::string_view value = message.value.value_or(std::string_view());
+  std::optional<rd_kafka_message_t> kept;
+  if (into != held_topic_) hand_over();
+  if (partition == RD_KAFKA_PARTITION_UA) kept = handle_.deliveries().keep(message.key, message.value);
+  if (kept) {
+    held_topic_ = into;
+    held_.push_back(*kept);
+  } else {
+    hand_over();
+    for (std::optional<SteadyTime> began;
+         rd_kafka_produce(into, partition, RD_KAFKA_MSG_F_COPY, const_cast<char*>(value.data()), value.size(),
+                          message.key.empty() ? nullptr : message.key.data(), message.key.size(),
+                          nullptr) != 0;)
+      wait_for_room(into, rd_kafka_last_error(), began);
+  }
   // A message counts against the queue until its report has been served.
   constexpr std::size_t bytes_between_polls = 64 << 10;
-  const std::string_view value = message.value.value_or(std::string_view());
   unpolled_bytes_ += message.key.size() + value.size();
-  if (unpolled_bytes_ >= bytes_between_polls) {
-    unpolled_bytes_ = 0;
-    rd_kafka_poll(handle_.get(), 0);
-    require_time_left();
+  if (unpolled_bytes_ < bytes_between_polls) return;
+  unpolled_bytes_ = 0;
+  hand_over();
+  rd_kafka_poll(handle_.get(), 0);
+  require_time_left();
+}
+
+// Once the queue is full, librdkafka refuses all later messages of the call too, so their order holds.
+void KafkaProducer::hand_over() {
+  for (std::optional<SteadyTime> began; !held_.empty();) {
+    rd_kafka_produce_batch(held_topic_, RD_KAFKA_PARTITION_UA, 0, held_.data(),
+                           static_cast<int>(held_.size()));
+    if (std::erase_if(held_, [](const rd_kafka_message_t& message) { return message.err == 0; }) > 0)
+      began.reset();
+    if (!held_.empty()) wait_for_room(held_topic_, held_.front().err, began);
   }
-  for (std::optional<SteadyTime> began;;) {
-    const Deliveries::Payload payload = handle_.deliveries().keep(value);
-    if (rd_kafka_produce(into, kind == TopicKind::state ? 0 : partition,
-                         payload.block != nullptr ? 0 : RD_KAFKA_MSG_F_COPY, payload.data, value.size(),
-                         message.key.empty() ? nullptr : message.key.data(), message.key.size(),
-                         payload.block) == 0)
-      return;
-    constexpr int pause_ms = 2;
-    const KafkaCode code = rd_kafka_last_error();
-    const bool is_full = code == RD_KAFKA_RESP_ERR__QUEUE_FULL;
-    handle_.deliveries().release(payload.block);
-    // With many partitions, the queue can be full of batches that are not. A flush ends their lingering.
-    if (is_full) rd_kafka_flush(handle_.get(), pause_ms);
-    rd_kafka_poll(handle_.get(), 0);
-    require_deliveries();
-    if (!is_full) fail("write to topic " + name, code);
-    if (!began) began = real_clock().steady();
-    handle_.keep_waiting("write to topic " + name, *began);
-  }
+}
+
+void KafkaProducer::wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal,
+                                  std::optional<SteadyTime>& began) {
+  constexpr int pause_ms = 2;
+  const bool is_full = refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL;
+  // With many partitions, the queue can be full of batches that are not. A flush ends their lingering.
+  if (is_full) rd_kafka_flush(handle_.get(), pause_ms);
+  rd_kafka_poll(handle_.get(), 0);
+  require_deliveries();
+  const std::string action = std::string("write to topic ") + rd_kafka_topic_name(topic);
+  if (!is_full) fail(action, refusal);
+  if (!began) began = real_clock().steady();
+  handle_.keep_waiting(action, *began);
 }
 
 bool KafkaProducer::is_overdue() const {
@@ -147,6 +168,7 @@ void KafkaProducer::require_deliveries() {
 }
 
 void KafkaProducer::wait_for_deliveries() {
+  hand_over();
   SteadyTime last_progress = real_clock().steady();
   for (int waiting = rd_kafka_outq_len(handle_.get());
        rd_kafka_flush(handle_.get(), KafkaHandle::wait_slice_ms) != 0;) {
@@ -170,6 +192,8 @@ void KafkaProducer::commit() {
 void KafkaProducer::abort() noexcept {
   constexpr int abort_timeout_ms = 3000;
   first_write_.reset();
+  for (const rd_kafka_message_t& message : held_) handle_.deliveries().release(message._private);
+  held_.clear();
   if (std::exchange(in_transaction_, false))
     rd_kafka_error_destroy(rd_kafka_abort_transaction(handle_.get(), abort_timeout_ms));
 }

@@ -39,6 +39,8 @@ class KafkaProducer {
   rd_kafka_topic_t* topic(const std::string& name, TopicKind kind);
   KafkaCode request_topic(const std::string& name, TopicKind kind);
   void call(const std::string& action, const std::function<rd_kafka_error_t*()>& step);
+  void hand_over();
+  void wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal, std::optional<SteadyTime>& began);
   void require_deliveries();
   bool is_overdue() const;
   [[noreturn]] void fail(const std::string& action, KafkaCode code, std::string detail = {});
@@ -50,6 +52,9 @@ class KafkaProducer {
   std::chrono::milliseconds transaction_timeout_{};
   bool in_transaction_ = false;
   std::optional<SteadyTime> first_write_;
+  // The newest messages, all of one topic. librdkafka takes many in one call at less cost.
+  std::vector<rd_kafka_message_t> held_;
+  rd_kafka_topic_t* held_topic_ = nullptr;
   std::size_t unpolled_bytes_ = 0;
   bool is_fenced_ = false;
   std::exception_ptr end_;  // Why it can begin no more transactions.

@@ -329,6 +329,19 @@ TEST_F(KafkaConsumerTest, ALobThatTheTopicLacksStopsTheMirror) {
   EXPECT_THAT(replay("", {.start_scn = start}), AllOf(HasSubstr("LOBs"), HasSubstr("read_back=false")));
 }
 
+TEST_F(KafkaConsumerTest, SmallAndLargeMessagesKeepTheirOrderThroughAFullQueue) {
+  const auto row = commit_insert(table_with_lobs(), {1, "0", "short"});
+  std::vector<std::string> notes{"0"};
+  for (int count = 1; count < 100; ++count) {
+    notes.push_back(std::to_string(count));
+    commit_update(row, {{"NOTE", notes.back()}, {"BODY", std::string(count % 30 == 0 ? 40'000 : 9, 'x')}});
+  }
+  ASSERT_EQ(replay("queue.buffering.max.messages=7"), "");
+  std::vector<std::string> sent;
+  for (const KafkaMessage& message : consume()) sent.push_back(message.value["after"]["NOTE"]);
+  EXPECT_EQ(sent, notes);
+}
+
 TEST_F(KafkaConsumerTest, AStrangersMessageIsNotTakenForARow) {
   const auto& table = keyed_table();
   fill(table, 1, 2);
@@ -361,20 +374,20 @@ TEST(KafkaDeliveriesTest, AValueStaysUntilItsReportAndMemoryIsBounded) {
   Deliveries deliveries;
   const std::string first(1000, 'a');
   const std::string other(30'000, 'b');
-  const Deliveries::Payload kept = deliveries.keep(first);
+  const rd_kafka_message_t kept = deliveries.keep("key", first).value();
   std::set<void*> blocks;
   for (int count = 0; count < 1000; ++count) {
-    const Deliveries::Payload passing = deliveries.keep(other);
-    blocks.insert(passing.block);
-    deliveries.release(passing.block);
+    void* const block = deliveries.keep("", other).value()._private;
+    blocks.insert(block);
+    deliveries.release(block);
   }
-  EXPECT_EQ(std::string_view(kept.data, first.size()), first);
+  EXPECT_EQ(std::string_view(static_cast<const char*>(kept.key), kept.key_len), "key");
+  EXPECT_EQ(std::string_view(static_cast<const char*>(kept.payload), kept.len), first);
   EXPECT_THAT(blocks, SizeIs(2));
 
   std::size_t held = 0;
-  while (held < 100'000'000 && deliveries.keep(other).block != nullptr) held += other.size();
+  while (held < 100'000'000 && deliveries.keep("", other)) held += other.size();
   EXPECT_LT(held, 100'000'000U);
-  EXPECT_EQ(deliveries.keep(other).data, other.data());
 }
 
 TEST(KafkaArrivedRowsTest, EachIsFoundHoweverManyHaveCome) {

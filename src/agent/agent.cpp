@@ -187,8 +187,8 @@ monitor::AgentStatus Agent::status() const {
 
   const std::lock_guard lock(mutex_);
   status.link = watch_.status(link);
-  status.redo_bytes.per_second = redo_rate_.per_second();
-  status.commits.per_second = commit_rate_.per_second();
+  status.redo_bytes.per_second = redo_rate_.per_second(status.redo_bytes.total, real_clock().steady());
+  status.commits.per_second = commit_rate_.per_second(status.commits.total, real_clock().steady());
   status.alarms.insert(status.alarms.end(), watch_.alarms().active().begin(), watch_.alarms().active().end());
   if (constexpr unsigned most_ticks = 15; unconfirmed_ticks_ > most_ticks) {
     status.alarms.push_back({"filter_unconfirmed", "",

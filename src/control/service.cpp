@@ -97,7 +97,7 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
   std::thread([stop_signals, signalled = std::move(signalled)]() mutable {
     for (int number = 0; sigwait(&stop_signals, &number) != 0;) continue;
     pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);
-    log_info("stopping");
+    log_info("the process is stopping");
     signalled.set_value();
     std::this_thread::sleep_for(longest_stop);
     // A library may wait for a silent peer in a call that nothing interrupts. All that we store survives a
@@ -120,7 +120,7 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
   } while (stopping.wait_for(tick_interval) != std::future_status::ready);
   const bool sound = service->stop();
   save_status_of(*service, state_dir);
-  log_info(sound ? "stopped" : "stopped, with a fault that is not fixed");
+  log_info(sound ? "the process has stopped" : "stopped, with a fault that is not fixed");
   return sound ? 0 : 1;
 }
 
@@ -194,7 +194,8 @@ monitor::LinkStatus LinkWatch::status(const link::LinkStats& link) const {
   status.connected = link.channels > 0;
   status.peer = link.peer_address;
   status.channels = link.channels;
-  status.bytes = {link.bytes_sent + link.bytes_received, bytes_.per_second()};
+  status.bytes.total = link.bytes_sent + link.bytes_received;
+  status.bytes.per_second = bytes_.per_second(status.bytes.total, real_clock().steady());
   status.holdup = holdup_name(link.holdup);
   status.round_trip_ms = milliseconds_in(link.round_trip.value_or(Duration()));
   status.clock_skew_ms = milliseconds_in(link.clock_skew.value_or(Duration()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -13,17 +14,17 @@ class Rate {
  public:
   // Call it about once a second.
   void sample(std::uint64_t total, SteadyTime now) {
+    if (samples_.empty()) samples_.push_back({0, now});  // All of it came since the start.
     samples_.push_back({total, now});
     while (samples_.size() > 2 && now - samples_[1].time >= window) samples_.pop_front();
   }
 
-  double per_second() const {
-    if (samples_.empty()) return 0;
-    const Sample& first = samples_.front();
-    const Sample& last = samples_.back();
-    if (last.total <= first.total || last.time <= first.time) return 0;
-    return static_cast<double>(last.total - first.total) /
-           std::chrono::duration<double>(last.time - first.time).count();
+  // Up to the present total, so that a count which has risen since the last sample is not taken for still.
+  double per_second(std::uint64_t total, SteadyTime now) const {
+    const Sample first = samples_.empty() ? Sample{0, now} : samples_.front();
+    if (total <= first.total) return 0;
+    return static_cast<double>(total - first.total) /
+           std::max(1.0, std::chrono::duration<double>(now - first.time).count());
   }
 
  private:

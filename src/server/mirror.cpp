@@ -164,8 +164,9 @@ void Mirror::tick() {
 monitor::MirrorStatus Mirror::status() const {
   monitor::MirrorStatus status = mirror::status_of(engine_, last_known_);
   const std::lock_guard lock(rate_mutex_);
-  status.transactions.per_second = transaction_rate_.per_second();
-  status.rows.per_second = row_rate_.per_second();
+  status.transactions.per_second =
+      transaction_rate_.per_second(status.transactions.total, real_clock().steady());
+  status.rows.per_second = row_rate_.per_second(status.rows.total, real_clock().steady());
   std::ranges::copy(setting_alarms_.active(), std::back_inserter(status.alarms));
   return status;
 }

@@ -29,11 +29,12 @@ constexpr std::int64_t minute_ms = 60 * second_ms;
 constexpr std::int64_t hour_ms = 60 * minute_ms;
 constexpr std::int64_t day_ms = 24 * hour_ms;
 constexpr std::array duration_units{
-    Unit{" ms millisecond milliseconds ", 1}, Unit{" s sec secs second seconds ", second_ms},
-    Unit{" m min mins minute minutes ", minute_ms}, Unit{" h hr hrs hour hours ", hour_ms},
-    Unit{" d day days ", day_ms}, Unit{" w week weeks ", 7 * day_ms},
+    Unit{" ms millisecond milliseconds 毫秒 ", 1}, Unit{" s sec secs second seconds 秒 秒钟 ", second_ms},
+    Unit{" m min mins minute minutes 分 分钟 ", minute_ms},
+    Unit{" h hr hrs hour hours 小时 个小时 ", hour_ms}, Unit{" d day days 天 ", day_ms},
+    Unit{" w week weeks 周 星期 个星期 ", 7 * day_ms},
     // The longest of each, so that nothing is deleted sooner than was meant.
-    Unit{" mo month months ", 31 * day_ms}, Unit{" y yr yrs year years ", 366 * day_ms}};
+    Unit{" mo month months 月 个月 ", 31 * day_ms}, Unit{" y yr yrs year years 年 ", 366 * day_ms}};
 
 // Far beyond any real setting, and small enough to be counted in nanoseconds or added up.
 constexpr double max_size_bytes = 1e18;
@@ -54,8 +55,8 @@ std::optional<double> take_quantity(std::string_view& text, std::span<const Unit
   text.remove_prefix(static_cast<std::size_t>(end - text.data()));
   skip_blanks(text);
   std::string unit = " ";
-  for (; !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0;
-       text.remove_prefix(1)) {
+  const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0 || byte >= 0x80; };
+  for (; !text.empty() && is_letter(text.front()); text.remove_prefix(1)) {
     unit += static_cast<char>(std::tolower(static_cast<unsigned char>(text.front())));
   }
   skip_blanks(text);

@@ -44,6 +44,8 @@ TEST(UnitsTest, DurationsAddUpTheirParts) {
   EXPECT_EQ(parse_duration("250ms"), 250ms);
   EXPECT_EQ(parse_duration("1H30M"), 90min);
   EXPECT_EQ(parse_duration("1 month"), 31 * 24h);
+  EXPECT_EQ(parse_duration("1小时30分钟"), 90min);
+  EXPECT_EQ(parse_duration("1 个月"), 31 * 24h);
   EXPECT_EQ(parse_duration("2 Years"), 732 * 24h);
   for (const char* wrong : {"", "24", "1h30", "h", "-5s", "3M", "1M 15d", "99999999w"}) {
     EXPECT_EQ(parse_duration(wrong), std::nullopt) << wrong;

@@ -29,7 +29,8 @@ export function duration(ms: number): string {
 
 /** A setting such as "7 days" in the reader's language. Short forms such as "7d" stay as they were typed. */
 export function typedDuration(text: string): string {
-  const [, amount, unit] = /^(\d+) *(second|minute|hour|day|week|month|year)s?$/.exec(text.toLowerCase()) ?? [];
+  const [, amount, typed = ""] = /^(\d+) *([a-z]+)$/.exec(text.toLowerCase()) ?? [];
+  const unit = ["second", "minute", "hour", "day", "week", "month", "year"].find((name) => [name[0], name, `${name}s`].includes(typed));
   return unit ? Number(amount).toLocaleString(language(), { style: "unit", unit, unitDisplay: "long" }) : text;
 }
 

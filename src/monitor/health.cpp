@@ -77,7 +77,8 @@ std::vector<Finding> table_findings(const MirrorStatus& mirror) {
                 {.cause = "table_diverged",
                  .severity = "warning",
                  .summary = "may differ from the source",
-                 .remedy = "compare it with `redomirror verify`, and then repair or reload it"});
+                 .remedy = "run `redomirror verify --repair`, and compare once more if conflicts came "
+                           "meanwhile; or reload it"});
   const char* load_remedy = mirror.alarms.empty()
                                 ? "wait; `redomirror status` shows how far it is"
                                 : "see to the mirror's alarm first, since the load may be waiting for that";

@@ -239,7 +239,7 @@ TEST_F(ApplierTest, AValueLargerThanTheTargetCanHoldIsRefusedWithTableRowAndLimi
     transactions(1);
     begin();
     EXPECT_THAT([&] { insert(huge); },
-                testing::ThrowsMessage<Error>(AllOf(HasSubstr("table APP.NOTES, " + confidential("key ID=2")),
+                testing::ThrowsMessage<Error>(AllOf(HasSubstr("table APP.NOTES, key " + confidential("ID=2")),
                                                     HasSubstr("column DATA"), HasSubstr(limit))));
     EXPECT_EQ(visible_rows(), 1);
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/confidential.h"
 #include "targets/target_factory.h"
 #include "tests/harness/deployment.h"
 #include "tests/kafka/consumers.h"
@@ -376,7 +377,7 @@ TEST_F(KafkaTest, AMessageThatIsTooLargeStopsTheMirrorRightInFrontOfItsTransacti
   commit_insert(table, {1, "before"});
   commit_insert(table, {2, std::string(9000, 'x')});
   commit_insert(table, {3, "after"});
-  EXPECT_THAT(replay("message.max.bytes=5000"), HasSubstr("key ID=2"));
+  EXPECT_THAT(replay("message.max.bytes=5000"), HasSubstr("key " + confidential("ID=2")));
   // The mock shows aborted messages too, so only what the next run adds tells where this one stopped.
   const auto sent = std::ssize(operations());
   ASSERT_EQ(replay(), "");

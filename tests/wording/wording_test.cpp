@@ -20,11 +20,11 @@ TEST(Wording, ATextIsAKindWithItsValues) {
 }
 
 TEST(Wording, TextsThatWerePutTogetherAreTakenApart) {
-  EXPECT_EQ(in_chinese("APP.T and 3 more cannot follow the source"), "APP.T 及另外 3 个无法跟随源库");
+  EXPECT_EQ(in_chinese("APP.T and 3 more cannot follow the source"), "APP.T 及另外 3 项无法跟随源库");
   EXPECT_EQ(in_chinese("/var/j: cannot write it: No space left on device"),
             "/var/j：无法写入：设备上没有剩余空间");
   EXPECT_EQ(in_chinese("transaction 1.2.3 committed at SCN 8: the insert on the target collides with a row"),
-            "事务 1.2.3（提交于 SCN 8）：目标库上的 INSERT 与已有的行冲突");
+            "事务 1.2.3，提交 SCN 8：目标库上的 INSERT 与已有的行冲突");
   EXPECT_EQ(in_chinese("the server's disk is nearly full"), "服务器的磁盘即将写满");
   EXPECT_EQ(
       in_chinese("redo thread 1, sequence 7: the log is missing, though sequence 8 is there (/a/8.arc)"),
@@ -59,7 +59,7 @@ TEST(Wording, AConfidentialValueIsNeitherTranslatedNorCut) {
   const std::string row = confidential("NOTE=a: the mirror is paused\nB=2, SCN 5, it is paused");
   const std::string text =
       in_chinese("table APP.T, key " + row + ", SCN 7, transaction 1.2.3 committed at SCN 8");
-  EXPECT_EQ(text, "表 APP.T，键 " + row + "，SCN 7，事务 1.2.3（提交于 SCN 8）");
+  EXPECT_EQ(text, "表 APP.T，键 " + row + "，SCN 7，事务 1.2.3，提交 SCN 8");
   const std::string open = row.substr(0, row.size() - 1);
   EXPECT_EQ(hide_confidential(in_chinese("key " + open)), "键 (hidden)");
 }

@@ -126,7 +126,7 @@ const steps: Steps = {
     await eventually(() => api(visit, "conflicts").includes("no row of this identity"));
     await goTo(visit, "mirror?name=bank&tab=tables");
     const conflicts = visit.region("冲突与跳过的变更");
-    await visit.sees("没有此标识的行", conflicts);
+    await visit.sees("目标库中找不到该行", conflicts);
     await visit.sees(/键 ID=\d+/, conflicts);
     await assertChinese(conflicts);
   },

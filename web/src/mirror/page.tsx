@@ -50,7 +50,7 @@ function Resolve({ server, mirror }: MirrorProps) {
     <Action label={t("Skip the transaction")} look="danger" run={() => skip({ xid: stoppedOn.xid })}>
       {cause}
       <p>{t("All of transaction {0}, committed at SCN {1}, is passed over. Its tables will differ from the source.", stoppedOn.xid, stoppedOn.scn)}</p>
-      <small>{t("To keep it, fix the row on the target and try again, or let conflicts overwrite under Settings.")}</small>
+      <small>{t("To keep it, cancel this and follow the remedy at the top of the page.")}</small>
     </Action>
   );
 }

@@ -16,7 +16,7 @@ const eventColumns: Column<LogEvent>[] = [
 const jobColumns: Column<JobRecord>[] = [
   ["Started", (job) => moment(job.started_ms), "time"],
   ["Action", (job) => [job.operation, job.subject].filter(Boolean).join(" · "), "code"],
-  ["User", (job) => job.user],
+  ["User", (job) => (job.user === "schedule" ? t("Schedule") : job.user)],
   ["State", (job) => <State name={job.state} />],
   ["Took", (job) => (job.ended_ms ? duration(job.ended_ms - job.started_ms) : none), "number"],
   ["Message", (job) => job.message],

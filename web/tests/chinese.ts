@@ -168,14 +168,15 @@ const steps: Steps = {
     });
     assert.equal(await visit.page.locator(".card.mirror").count(), 12);
     await visit.picture("many mirrors");
-    const rows = visit.region("服务器启动以来的变更").locator("tbody tr");
+    const changes = visit.region("服务器启动以来的变更");
+    const rows = changes.locator("tbody tr");
     await measured("tables", async () => {
       await goTo(visit, "mirror?name=bank&tab=tables");
       await visit.sees("BANK.T9000", rows.first());
     });
     assert.equal(await rows.count(), 50);
     await measured("last page", async () => {
-      await visit.press("末页");
+      await visit.press("末页", changes);
       await visit.sees("BANK.T9999", rows.last());
     });
     await measured("search", async () => {

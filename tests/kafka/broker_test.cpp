@@ -260,7 +260,8 @@ TEST_F(KafkaBrokerTest, ATransactionPastItsTimeoutStopsWithTheSettingToRaise) {
   const auto target = make_target(cluster.url("transaction.timeout.ms=2000"));
   target->connect();
   target->begin();
-  target->record_exception({.position = {}, .xid = {}});
+  // A small message would wait for others, or for the commit.
+  target->record_exception({.position = {}, .xid = {}, .problem = std::string(100'000, 'x')});
   ASSERT_TRUE(
       eventually([&] { return !cluster.consume(cluster.topic("redomirror-exceptions"), true).empty(); }));
   consume("redomirror-exceptions");  // This returns only when the broker has aborted the transaction.

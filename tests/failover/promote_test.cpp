@@ -181,8 +181,10 @@ TEST_F(Promote, ASourceThatStillCommitsIsNotLeftBehindByMistake) {
   }));
   agent.signal(SIGSTOP);  // So that its last report stands, however slow this machine is.
   EXPECT_THAT(refusal_of({"promote"}), HasSubstr("redomirror switchover"));
-  EXPECT_EQ(json::parse(refusal_of({"promote", "--dry-run", "--json"}))["obstacles"][0]["source_in_use"],
-            true);
+  // Its last redo may not have arrived, which is another obstacle.
+  const json obstacles = json::parse(refusal_of({"promote", "--dry-run", "--json"}))["obstacles"];
+  EXPECT_TRUE(std::ranges::any_of(obstacles, [](const json& one) { return one["source_in_use"] == true; }))
+      << obstacles;
 }
 
 TEST_F(Promote, AnAgentThatOutlivedItsDatabaseIsShutOut) {

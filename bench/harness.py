@@ -1,5 +1,6 @@
 """What the benchmarks share: running a program under measurement, and judging a figure."""
 
+import contextlib
 import os
 import socket
 import subprocess
@@ -7,6 +8,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+UNTRIED_PORTS = iter(range(20_000, 32_768))  # Below those that the kernel gives to connections.
 
 
 @dataclass
@@ -62,6 +65,9 @@ def measure(command: Sequence[str | Path], output: Path = Path(os.devnull), cwd:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """Never the same one twice."""
+    for port in UNTRIED_PORTS:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")

@@ -92,8 +92,8 @@ TEST_F(TlsTest, BatchesArriveInOrderWhileTheChannelCountChanges) {
 }
 
 TEST_F(TlsTest, TheAgentResumesWhenTheServerComesBack) {
-  listen();
-  const std::uint16_t port = server->port();
+  const std::uint16_t port = test::free_port();
+  listen({}, patient, port);
   LinkedPair orders(*server, "orders");
   ASSERT_TRUE(orders.delivers(5));
   orders.mirror.reset();

@@ -1,9 +1,7 @@
 #include "tests/support/process.h"
 
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,20 +91,6 @@ ProcessResult run_process(const std::vector<std::string>& command, const Path& w
 ProcessResult run_redomirror(std::vector<std::string> arguments, const Path& working_directory) {
   arguments.insert(arguments.begin(), program_path("redomirror"));
   return run_process(arguments, working_directory);
-}
-
-std::uint16_t free_port() {
-  const int fd = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  const bool bound = ::bind(fd, generic, size) == 0 && ::getsockname(fd, generic, &size) == 0;
-  const int error = errno;
-  ::close(fd);
-  if (!bound) throw IoError("127.0.0.1", "find a free port", error);
-  return ntohs(address.sin_port);
 }
 
 bool eventually(const std::function<bool()>& condition, int deadline_seconds) {

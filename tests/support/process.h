@@ -38,6 +38,7 @@ class Process {
 ProcessResult run_process(const std::vector<std::string>& command, const Path& working_directory = {});
 ProcessResult run_redomirror(std::vector<std::string> arguments, const Path& working_directory = {});
 
+// Nothing listens there, and neither the kernel nor any other call in any test gives it out again.
 std::uint16_t free_port();
 
 // Polls until the condition holds. The deadline only ends a test that would hang.

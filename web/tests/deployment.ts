@@ -2,11 +2,11 @@
 import { execFileSync, spawn, type ChildProcess, type SpawnOptions } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import type { ServerReport } from "../src/operations";
+import { freePort } from "./ports";
 
 /** It only ends a test that would hang. */
 export const patienceMs = Number(process.env.PATIENCE_MS ?? 120_000);
@@ -15,14 +15,6 @@ export async function eventually(condition: () => boolean | Promise<boolean>): P
   for (const deadline = Date.now() + patienceMs; !(await condition()); await setTimeout(100)) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${condition.toString()}`);
   }
-}
-
-export async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
 }
 
 export class Deployment {

@@ -4,7 +4,8 @@ import { once } from "node:events";
 import { chownSync, readdirSync } from "node:fs";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { join } from "node:path";
-import { eventually, freePort, type Deployment } from "./deployment";
+import { eventually, type Deployment } from "./deployment";
+import { freePort } from "./ports";
 
 const nobody = 65534;
 const isRoot = process.getuid?.() === 0;

@@ -22,10 +22,13 @@ class CheckpointPace {
   bool has_advanced() const { return advanced_; }
   bool due() const { return advanced_ && (bytes_ >= most_bytes_ || clock_.steady() >= due_at_); }
 
-  void taken(SteadyTime begun) {
+  // `settling` is how long work stood still before that. It may be a wait for a lock, so it has a limited
+  // say.
+  void taken(SteadyTime begun, Duration settling = {}) {
     const SteadyTime now = clock_.steady();
     const Duration cost = now - begun;
-    const Duration wanted = std::clamp(cost * work_per_checkpoint, interval_, interval_ * longest_stretch);
+    const Duration wanted =
+        std::clamp((settling + cost) * work_per_checkpoint, interval_, interval_ * longest_stretch);
     due_at_ = now + std::max(wanted, cost * least_work_per_checkpoint);
     advanced_ = false;
     bytes_ = 0;

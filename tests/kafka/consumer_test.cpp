@@ -1,6 +1,7 @@
 // The promise of docs/kafka.md: consumers end with the source's rows.
 #include <fmt/format.h>
 
+#include <random>
 #include <set>
 
 #include "targets/kafka/arrived_rows.h"
@@ -374,20 +375,47 @@ TEST(KafkaDeliveriesTest, AValueStaysUntilItsReportAndMemoryIsBounded) {
   Deliveries deliveries;
   const std::string first(1000, 'a');
   const std::string other(30'000, 'b');
-  const rd_kafka_message_t kept = deliveries.keep("key", first).value();
+  std::vector<rd_kafka_message_t> messages;
+  ASSERT_TRUE(deliveries.keep("key", first, 1, messages));
+  const rd_kafka_message_t kept = messages.back();
   std::set<void*> blocks;
   for (int count = 0; count < 1000; ++count) {
-    void* const block = deliveries.keep("", other).value()._private;
-    blocks.insert(block);
-    deliveries.release(block);
+    ASSERT_TRUE(deliveries.keep("", other, 1, messages));
+    blocks.insert(messages.back()._private);
+    deliveries.release(messages.back()._private);
   }
   EXPECT_EQ(std::string_view(static_cast<const char*>(kept.key), kept.key_len), "key");
   EXPECT_EQ(std::string_view(static_cast<const char*>(kept.payload), kept.len), first);
   EXPECT_THAT(blocks, SizeIs(2));
 
   std::size_t held = 0;
-  while (held < 100'000'000 && deliveries.keep("", other)) held += other.size();
+  while (held < 100'000'000 && deliveries.keep("", other, 1, messages)) held += other.size();
   EXPECT_LT(held, 100'000'000U);
+}
+
+TEST(KafkaDeliveriesTest, PartitionsFillBlocksOfTheirOwnAndNoValueIsOverwrittenBeforeItsReport) {
+  Deliveries deliveries;
+  std::mt19937 dice(1);
+  const auto value_of = [](const std::string& key) { return key + std::string(5000, key.back()); };
+  std::vector<rd_kafka_message_t> messages;
+  for (int count = 0; count < 20'000; ++count) {
+    const std::string key = std::to_string(count);
+    ASSERT_TRUE(deliveries.keep(key, value_of(key), count % 3 == 0 ? 100 : 3, messages));
+    while (!messages.empty() && (messages.size() > 200 || dice() % 3 == 0 || count % 1000 == 0)) {
+      const auto reported = messages.begin() + static_cast<std::ptrdiff_t>(dice() % messages.size());
+      ASSERT_EQ(std::string_view(static_cast<const char*>(reported->payload), reported->len),
+                value_of({static_cast<const char*>(reported->key), reported->key_len}));
+      deliveries.release(reported->_private);
+      messages.erase(reported);
+    }
+  }
+
+  Deliveries fresh;
+  messages.clear();
+  for (int count = 0; count < 100; ++count) fresh.keep(std::to_string(count), "value", 3, messages);
+  std::set<void*> blocks;
+  for (const rd_kafka_message_t& message : messages) blocks.insert(message._private);
+  EXPECT_THAT(blocks, SizeIs(3));
 }
 
 TEST(KafkaArrivedRowsTest, EachIsFoundHoweverManyHaveCome) {

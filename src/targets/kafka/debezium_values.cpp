@@ -235,7 +235,7 @@ void DebeziumColumn::append_precise(ByteBuffer& out, Bytes stored) {
 void DebeziumColumn::append_epoch_time(ByteBuffer& out, Bytes stored) {
   const DateTime time = decode_date_time(stored);
   const std::int64_t per_second = units_a_second(form_);
-  const std::int64_t unit_ns = 1'000'000'000 / per_second;
+  const auto unit_ns = 1'000'000'000U / static_cast<std::uint32_t>(per_second);
   const std::int64_t seconds = gregorian_epoch_seconds(time);
   std::int64_t count = 0;
   const bool overflows = __builtin_mul_overflow(seconds, per_second, &count) ||

@@ -13,24 +13,29 @@ constexpr std::size_t most_payload_blocks = 288;
 
 }  // namespace
 
-std::optional<rd_kafka_message_t> Deliveries::keep(std::string_view key,
-                                                   std::optional<std::string_view> value) {
-  const std::size_t size = key.size() + (value ? value->size() : 0);
-  if (size > payload_block_size / 8) return std::nullopt;
-  if (filling_ == nullptr || filling_->bytes.size() + size > payload_block_size) filling_ = empty_block();
-  if (filling_ == nullptr) return std::nullopt;
-  ++filling_->messages;
+bool Deliveries::keep(std::string_view key, std::string_view value, int partitions,
+                      std::vector<rd_kafka_message_t>& into) {
+  const std::size_t size = key.size() + value.size();
+  if (size > payload_block_size / 8) return false;
+  // librdkafka gathers one partition at a time, which is quicker if its messages lie together. Under another
+  // partitioner this guess is wrong, and only that gain is lost.
+  const bool sorts = partitions > 1 && partitions <= std::ssize(filling_);
+  Block*& block = filling_[sorts ? rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(),
+                                                                    partitions, nullptr, nullptr)
+                                 : 0];
+  if (block == nullptr || block->bytes.size() + size > payload_block_size) block = empty_block();
+  if (block == nullptr) return false;
+  ++block->messages;
   const auto copy = [&](std::string_view text) {
-    return text.empty() ? nullptr
-                        : std::memcpy(filling_->bytes.extend(text.size()), text.data(), text.size());
+    return text.empty() ? nullptr : std::memcpy(block->bytes.extend(text.size()), text.data(), text.size());
   };
-  rd_kafka_message_t message{};
-  message.key = copy(key);
+  rd_kafka_message_t& message = into.emplace_back();
   message.key_len = key.size();
-  message.payload = copy(value.value_or(""));
-  message.len = size - key.size();
-  message._private = filling_;
-  return message;
+  message.len = value.size();
+  message._private = block;
+  message.key = copy(key);
+  message.payload = copy(value);
+  return true;
 }
 
 Deliveries::Block* Deliveries::empty_block() {
@@ -48,7 +53,7 @@ void Deliveries::release(void* block) {
   auto* const released = static_cast<Block*>(block);
   if (released == nullptr || --released->messages > 0) return;
   released->bytes.clear();
-  if (released != filling_) empty_blocks_.push_back(released);
+  if (std::ranges::count(filling_, released) == 0) empty_blocks_.push_back(released);
 }
 
 void Deliveries::report(const rd_kafka_message_t& message) {

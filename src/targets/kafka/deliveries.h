@@ -6,10 +6,10 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,8 +27,9 @@ using DeliveredOffsets = std::map<std::string, std::vector<OffsetSpan>>;  // By 
 
 class Deliveries {
  public:
-  // With a copy of key and value, and their block as its opaque. Nothing if they fit into no block.
-  std::optional<rd_kafka_message_t> keep(std::string_view key, std::optional<std::string_view> value);
+  // Adds a message with a copy of key and value, and their block as its opaque. False if they fit into none.
+  bool keep(std::string_view key, std::string_view value, int partitions,
+            std::vector<rd_kafka_message_t>& into);
   void release(void* block);  // For a message that librdkafka did not take.
   void report(const rd_kafka_message_t& message);
   DeliveredOffsets take_offsets();  // Since the last call.
@@ -43,7 +44,7 @@ class Deliveries {
 
   std::deque<Block> blocks_;
   std::vector<Block*> empty_blocks_;
-  Block* filling_ = nullptr;
+  std::array<Block*, 8> filling_{};  // By partition.
 
   DeliveredOffsets offsets_;
   std::int64_t next_untold_offset_ = -1;

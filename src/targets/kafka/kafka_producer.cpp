@@ -37,13 +37,15 @@ KafkaProducer::KafkaProducer(const KafkaSettings& settings, KafkaReader& reader,
        [&] { return rd_kafka_init_transactions(handle_.get(), KafkaHandle::wait_slice_ms); });
 }
 
-rd_kafka_topic_t* KafkaProducer::topic(const std::string& name, TopicKind kind) {
-  if (const auto known = topics_.find(name); known != topics_.end()) return known->second.get();
-  if (reader_.partitions(name) == 0) {
+KafkaProducer::Topic& KafkaProducer::topic(const std::string& name, TopicKind kind) {
+  if (const auto known = topics_.find(name); known != topics_.end()) return known->second;
+  int partitions = reader_.partitions(name);
+  if (partitions == 0) {
     handle_.persist("create topic " + name, [&](int) { return request_topic(name, kind); });
-    reader_.partitions(name, true);  // The brokers learn of it only after the controller has answered.
+    // The brokers learn of it only after the controller has answered.
+    partitions = reader_.partitions(name, true);
   }
-  return topics_.emplace(name, handle_.topic(name)).first->second.get();
+  return topics_.emplace(name, Topic{handle_.topic(name), partitions}).first->second;
 }
 
 KafkaCode KafkaProducer::request_topic(const std::string& name, TopicKind kind) {
@@ -96,20 +98,23 @@ void KafkaProducer::begin() {
   handle_.reports = {};
   call("begin a transaction", [&] { return rd_kafka_begin_transaction(handle_.get()); });
   in_transaction_ = true;
+  ++transactions_;
+  partitions_in_use_ = 0;
 }
 
 void KafkaProducer::produce(const std::string& name, TopicKind kind, const KafkaMessageView& message,
                             int partition) {
-  rd_kafka_topic_t* const into = topic(name, kind);
+  Topic& known = topic(name, kind);
+  rd_kafka_topic_t* const into = known.handle.get();
+  if (std::exchange(known.last_transaction, transactions_) != transactions_)
+    partitions_in_use_ += known.partitions;
   if (!first_write_) first_write_ = real_clock().steady();
   if (kind == TopicKind::state) partition = 0;
   const std::string_view value = message.value.value_or(std::string_view());
-  std::optional<rd_kafka_message_t> kept;
   if (into != held_topic_) hand_over();
-  if (partition == RD_KAFKA_PARTITION_UA) kept = handle_.deliveries().keep(message.key, message.value);
-  if (kept) {
+  if (partition == RD_KAFKA_PARTITION_UA &&
+      handle_.deliveries().keep(message.key, value, known.partitions, held_)) {
     held_topic_ = into;
-    held_.push_back(*kept);
   } else {
     hand_over();
     for (std::optional<SteadyTime> began;
@@ -142,9 +147,14 @@ void KafkaProducer::hand_over() {
 void KafkaProducer::wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal,
                                   std::optional<SteadyTime>& began) {
   constexpr int pause_ms = 2;
+  constexpr int longest_batch_ms = 5;
+  constexpr int most_partitions_with_full_batches = 5;  // The queue has 8 MB, and a batch 1 MB.
   const bool is_full = refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL;
-  // With many partitions, the queue can be full of batches that are not. A flush ends their lingering.
-  if (is_full) rd_kafka_flush(handle_.get(), pause_ms);
+  // With many partitions, the queue can be full of batches that are not. A flush ends their lingering. With
+  // few, a full batch is on its way, and a flush would only send the others early, at more cost.
+  if (is_full && (partitions_in_use_ > most_partitions_with_full_batches ||
+                  rd_kafka_poll(handle_.get(), longest_batch_ms) == 0))
+    rd_kafka_flush(handle_.get(), pause_ms);
   rd_kafka_poll(handle_.get(), 0);
   require_deliveries();
   const std::string action = std::string("write to topic ") + rd_kafka_topic_name(topic);

@@ -36,7 +36,13 @@ class KafkaProducer {
   bool is_fenced() const { return is_fenced_; }
 
  private:
-  rd_kafka_topic_t* topic(const std::string& name, TopicKind kind);
+  struct Topic {
+    KafkaOwned<rd_kafka_topic_t> handle;
+    int partitions = 0;
+    std::uint64_t last_transaction = 0;  // That wrote to it.
+  };
+
+  Topic& topic(const std::string& name, TopicKind kind);
   KafkaCode request_topic(const std::string& name, TopicKind kind);
   void call(const std::string& action, const std::function<rd_kafka_error_t*()>& step);
   void hand_over();
@@ -48,9 +54,11 @@ class KafkaProducer {
   const KafkaSettings& settings_;
   KafkaReader& reader_;
   KafkaHandle handle_;
-  std::map<std::string, KafkaOwned<rd_kafka_topic_t>> topics_;
+  std::map<std::string, Topic> topics_;
   std::chrono::milliseconds transaction_timeout_{};
   bool in_transaction_ = false;
+  std::uint64_t transactions_ = 0;
+  int partitions_in_use_ = 0;  // By the open transaction.
   std::optional<SteadyTime> first_write_;
   // The newest messages, all of one topic. librdkafka takes many in one call at less cost.
   std::vector<rd_kafka_message_t> held_;

@@ -328,7 +328,7 @@ Duration Engine::follow() {
   if (feeds) stream.feed();
   const bool is_drained = !feeds || stream.fed() >= parts_.journal.stats().durable;
   const journal::BatchNumber needed_before = first_needed_;
-  const bool settles = is_drained || stream.is_checkpoint_due();
+  const bool settles = is_drained || stream.is_checkpoint_overdue();
   if (settles) stream.settle(false);
   if (settles && (parts_.clock.steady() >= session_->check_at || (!feeds && !drains_.empty())))
     check_target();

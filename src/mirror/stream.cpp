@@ -155,7 +155,6 @@ void Stream::feed() {
 }
 
 void Stream::settle(bool force) {
-  const SteadyTime halted = parts_.clock.steady();
   barrier_.flush();
   if (checkpoint_ahead_ || !(force ? pace_.has_advanced() : pace_.due())) return;
   const SteadyTime begun = parts_.clock.steady();
@@ -168,7 +167,7 @@ void Stream::settle(bool force) {
   save_checkpoint(parts_.disk, parts_.folder, checkpoint);
   assembler_->saved_durably();
   keep_(checkpoint.next_batch);
-  pace_.taken(begun, begun - halted);
+  pace_.taken(begun);
 }
 
 }  // namespace redomirror::mirror

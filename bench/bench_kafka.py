@@ -20,7 +20,7 @@ from first_load import start_paused
 from harness import Context, measure
 
 BROKER_SCRIPT = Path(__file__).resolve().parent.parent / "scripts" / "kafka-broker"
-WARMING_PAIRS = 2  # The broker's compiler takes a third of a core at first.
+WARMING_PAIRS = 6  # Until then, the broker's compiler takes up to a third of a core.
 CHANGES_A_TRANSACTION = 30  # Of the workload.
 MESSAGES_A_BARE_TRANSACTION = 100_000  # The largest group that apply makes.
 
@@ -28,7 +28,7 @@ MESSAGES_A_BARE_TRANSACTION = 100_000  # The largest group that apply makes.
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--brokers", help="HOST:PORT of your own, which keep the topics; by default one is started")
     parser.add_argument("--changes", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--replay", action="store_true", help="time `replay`, which also reads the redo on the same cores")
 
 

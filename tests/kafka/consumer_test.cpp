@@ -33,6 +33,16 @@ class KafkaConsumerTest : public KafkaStory {
         .partition_by("ID", {{"P1", 3}, {"P2", 5}, {"P3", 7}, {"REST", sim::maxvalue}});
   }
 
+  void expect_each_partition_in_the_sources_order(const std::string& settings) {
+    cluster.partitions = 12;
+    fill(keyed_table(), 1, 2000);
+    ASSERT_THAT(differences_after_replay(settings), IsEmpty());
+    std::map<int, std::vector<int>> ids;
+    for (const KafkaMessage& message : consume()) ids[message.partition].push_back(message.key.at("ID"));
+    EXPECT_GT(ids.size(), 1U);
+    for (const auto& [partition, sent] : ids) EXPECT_TRUE(std::ranges::is_sorted(sent)) << partition;
+  }
+
   std::map<std::string, LedgerEntry::State> states() {
     std::map<std::string, LedgerEntry::State> found;
     for (const LedgerEntry& entry : make_target(cluster.url())->connect().tables)
@@ -343,6 +353,14 @@ TEST_F(KafkaConsumerTest, SmallAndLargeMessagesKeepTheirOrderThroughAFullQueue) 
   EXPECT_EQ(sent, notes);
 }
 
+TEST_F(KafkaConsumerTest, APartitionHasTheChangesOfAllItsKeysInOrder) {
+  expect_each_partition_in_the_sources_order("");
+}
+
+TEST_F(KafkaConsumerTest, SoItHasUnderAnotherPartitioner) {
+  expect_each_partition_in_the_sources_order("partitioner=consistent");
+}
+
 TEST_F(KafkaConsumerTest, AStrangersMessageIsNotTakenForARow) {
   const auto& table = keyed_table();
   fill(table, 1, 2);
@@ -376,11 +394,11 @@ TEST(KafkaDeliveriesTest, AValueStaysUntilItsReportAndMemoryIsBounded) {
   const std::string first(1000, 'a');
   const std::string other(30'000, 'b');
   std::vector<rd_kafka_message_t> messages;
-  ASSERT_TRUE(deliveries.keep("key", first, 1, messages));
+  ASSERT_TRUE(deliveries.keep("key", first, 0, messages));
   const rd_kafka_message_t kept = messages.back();
   std::set<void*> blocks;
   for (int count = 0; count < 1000; ++count) {
-    ASSERT_TRUE(deliveries.keep("", other, 1, messages));
+    ASSERT_TRUE(deliveries.keep("", other, 0, messages));
     blocks.insert(messages.back()._private);
     deliveries.release(messages.back()._private);
   }
@@ -389,18 +407,18 @@ TEST(KafkaDeliveriesTest, AValueStaysUntilItsReportAndMemoryIsBounded) {
   EXPECT_THAT(blocks, SizeIs(2));
 
   std::size_t held = 0;
-  while (held < 100'000'000 && deliveries.keep("", other, 1, messages)) held += other.size();
+  while (held < 100'000'000 && deliveries.keep("", other, 0, messages)) held += other.size();
   EXPECT_LT(held, 100'000'000U);
 }
 
-TEST(KafkaDeliveriesTest, PartitionsFillBlocksOfTheirOwnAndNoValueIsOverwrittenBeforeItsReport) {
+TEST(KafkaDeliveriesTest, NoValueOfAnyLaneIsOverwrittenBeforeItsReport) {
   Deliveries deliveries;
   std::mt19937 dice(1);
   const auto value_of = [](const std::string& key) { return key + std::string(5000, key.back()); };
   std::vector<rd_kafka_message_t> messages;
   for (int count = 0; count < 20'000; ++count) {
     const std::string key = std::to_string(count);
-    ASSERT_TRUE(deliveries.keep(key, value_of(key), count % 3 == 0 ? 100 : 3, messages));
+    ASSERT_TRUE(deliveries.keep(key, value_of(key), dice() % Deliveries::lanes, messages));
     while (!messages.empty() && (messages.size() > 200 || dice() % 3 == 0 || count % 1000 == 0)) {
       const auto reported = messages.begin() + static_cast<std::ptrdiff_t>(dice() % messages.size());
       ASSERT_EQ(std::string_view(static_cast<const char*>(reported->payload), reported->len),
@@ -409,13 +427,6 @@ TEST(KafkaDeliveriesTest, PartitionsFillBlocksOfTheirOwnAndNoValueIsOverwrittenB
       messages.erase(reported);
     }
   }
-
-  Deliveries fresh;
-  messages.clear();
-  for (int count = 0; count < 100; ++count) fresh.keep(std::to_string(count), "value", 3, messages);
-  std::set<void*> blocks;
-  for (const rd_kafka_message_t& message : messages) blocks.insert(message._private);
-  EXPECT_THAT(blocks, SizeIs(3));
 }
 
 TEST(KafkaArrivedRowsTest, EachIsFoundHoweverManyHaveCome) {

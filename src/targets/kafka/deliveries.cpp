@@ -13,16 +13,11 @@ constexpr std::size_t most_payload_blocks = 288;
 
 }  // namespace
 
-bool Deliveries::keep(std::string_view key, std::string_view value, int partitions,
+bool Deliveries::keep(std::string_view key, std::string_view value, std::size_t lane,
                       std::vector<rd_kafka_message_t>& into) {
   const std::size_t size = key.size() + value.size();
   if (size > payload_block_size / 8) return false;
-  // librdkafka gathers one partition at a time, which is quicker if its messages lie together. Under another
-  // partitioner this guess is wrong, and only that gain is lost.
-  const bool sorts = partitions > 1 && partitions <= std::ssize(filling_);
-  Block*& block = filling_[sorts ? rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(),
-                                                                    partitions, nullptr, nullptr)
-                                 : 0];
+  Block*& block = filling_.at(lane);
   if (block == nullptr || block->bytes.size() + size > payload_block_size) block = empty_block();
   if (block == nullptr) return false;
   ++block->messages;

@@ -27,8 +27,12 @@ using DeliveredOffsets = std::map<std::string, std::vector<OffsetSpan>>;  // By 
 
 class Deliveries {
  public:
+  // librdkafka walks through one partition at a time, which is much quicker if its messages lie together in
+  // memory. So partitions are spread over lanes, and each lane fills blocks of its own.
+  static constexpr std::size_t lanes = 8;
+
   // Adds a message with a copy of key and value, and their block as its opaque. False if they fit into none.
-  bool keep(std::string_view key, std::string_view value, int partitions,
+  bool keep(std::string_view key, std::string_view value, std::size_t lane,
             std::vector<rd_kafka_message_t>& into);
   void release(void* block);  // For a message that librdkafka did not take.
   void report(const rd_kafka_message_t& message);
@@ -44,7 +48,7 @@ class Deliveries {
 
   std::deque<Block> blocks_;
   std::vector<Block*> empty_blocks_;
-  std::array<Block*, 8> filling_{};  // By partition.
+  std::array<Block*, lanes> filling_{};
 
   DeliveredOffsets offsets_;
   std::int64_t next_untold_offset_ = -1;

@@ -112,8 +112,9 @@ void KafkaProducer::produce(const std::string& name, TopicKind kind, const Kafka
   if (kind == TopicKind::state) partition = 0;
   const std::string_view value = message.value.value_or(std::string_view());
   if (into != held_topic_) hand_over();
+  const std::size_t lane = lane_of(message.key, known.partitions);
   if (partition == RD_KAFKA_PARTITION_UA &&
-      handle_.deliveries().keep(message.key, value, known.partitions, held_)) {
+      handle_.deliveries().keep(message.key, value, lane, held_[lane])) {
     held_topic_ = into;
   } else {
     hand_over();
@@ -124,7 +125,7 @@ void KafkaProducer::produce(const std::string& name, TopicKind kind, const Kafka
       wait_for_room(into, rd_kafka_last_error(), began);
   }
   // A message counts against the queue until its report has been served.
-  constexpr std::size_t bytes_between_polls = 64 << 10;
+  constexpr std::size_t bytes_between_polls = 256 << 10;
   unpolled_bytes_ += message.key.size() + value.size();
   if (unpolled_bytes_ < bytes_between_polls) return;
   unpolled_bytes_ = 0;
@@ -133,14 +134,23 @@ void KafkaProducer::produce(const std::string& name, TopicKind kind, const Kafka
   require_time_left();
 }
 
+// A partition must keep to one lane, or its messages would change their order.
+std::size_t KafkaProducer::lane_of(std::string_view key, int partitions) const {
+  if (partitions == 1 || !partitions_by_murmur2_) return 0;
+  return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(), partitions, nullptr, nullptr) %
+         Deliveries::lanes;
+}
+
 // Once the queue is full, librdkafka refuses all later messages of the call too, so their order holds.
 void KafkaProducer::hand_over() {
-  for (std::optional<SteadyTime> began; !held_.empty();) {
-    rd_kafka_produce_batch(held_topic_, RD_KAFKA_PARTITION_UA, 0, held_.data(),
-                           static_cast<int>(held_.size()));
-    if (std::erase_if(held_, [](const rd_kafka_message_t& message) { return message.err == 0; }) > 0)
-      began.reset();
-    if (!held_.empty()) wait_for_room(held_topic_, held_.front().err, began);
+  for (std::vector<rd_kafka_message_t>& lane : held_) {
+    for (std::optional<SteadyTime> began; !lane.empty();) {
+      rd_kafka_produce_batch(held_topic_, RD_KAFKA_PARTITION_UA, 0, lane.data(),
+                             static_cast<int>(lane.size()));
+      if (std::erase_if(lane, [](const rd_kafka_message_t& message) { return message.err == 0; }) > 0)
+        began.reset();
+      if (!lane.empty()) wait_for_room(held_topic_, lane.front().err, began);
+    }
   }
 }
 
@@ -202,8 +212,10 @@ void KafkaProducer::commit() {
 void KafkaProducer::abort() noexcept {
   constexpr int abort_timeout_ms = 3000;
   first_write_.reset();
-  for (const rd_kafka_message_t& message : held_) handle_.deliveries().release(message._private);
-  held_.clear();
+  for (std::vector<rd_kafka_message_t>& lane : held_) {
+    for (const rd_kafka_message_t& message : lane) handle_.deliveries().release(message._private);
+    lane.clear();
+  }
   if (std::exchange(in_transaction_, false))
     rd_kafka_error_destroy(rd_kafka_abort_transaction(handle_.get(), abort_timeout_ms));
 }

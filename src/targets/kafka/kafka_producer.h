@@ -1,6 +1,7 @@
 // librdkafka's transactional producer. Failures throw TargetError.
 #pragma once
 
+#include <array>
 #include <exception>
 
 #include "targets/kafka/kafka_reader.h"
@@ -45,6 +46,7 @@ class KafkaProducer {
   Topic& topic(const std::string& name, TopicKind kind);
   KafkaCode request_topic(const std::string& name, TopicKind kind);
   void call(const std::string& action, const std::function<rd_kafka_error_t*()>& step);
+  std::size_t lane_of(std::string_view key, int partitions) const;
   void hand_over();
   void wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal, std::optional<SteadyTime>& began);
   void require_deliveries();
@@ -54,14 +56,15 @@ class KafkaProducer {
   const KafkaSettings& settings_;
   KafkaReader& reader_;
   KafkaHandle handle_;
+  const bool partitions_by_murmur2_ = settings_.partitioner().starts_with("murmur2");
   std::map<std::string, Topic> topics_;
   std::chrono::milliseconds transaction_timeout_{};
   bool in_transaction_ = false;
   std::uint64_t transactions_ = 0;
   int partitions_in_use_ = 0;  // By the open transaction.
   std::optional<SteadyTime> first_write_;
-  // The newest messages, all of one topic. librdkafka takes many in one call at less cost.
-  std::vector<rd_kafka_message_t> held_;
+  // The newest messages, all of one topic, by lane. librdkafka takes many in one call at less cost.
+  std::array<std::vector<rd_kafka_message_t>, Deliveries::lanes> held_;
   rd_kafka_topic_t* held_topic_ = nullptr;
   std::size_t unpolled_bytes_ = 0;
   bool is_fenced_ = false;

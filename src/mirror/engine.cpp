@@ -328,7 +328,9 @@ Duration Engine::follow() {
   if (feeds) stream.feed();
   const bool is_drained = !feeds || stream.fed() >= parts_.journal.stats().durable;
   const journal::BatchNumber needed_before = first_needed_;
-  const bool settles = is_drained || stream.is_checkpoint_overdue();
+  // An alarm waits for a checkpoint to clear it, so then a backlog does not put that off.
+  const bool settles =
+      is_drained || stream.is_checkpoint_overdue() || (stream.is_checkpoint_due() && has_alarm());
   if (settles) stream.settle(false);
   if (settles && (parts_.clock.steady() >= session_->check_at || (!feeds && !drains_.empty())))
     check_target();
@@ -341,6 +343,11 @@ Duration Engine::follow() {
                            : State::idle,
                 !has_worked || first_needed_ > needed_before);
   return has_worked ? Duration() : next ? std::min(held, longest_nap) : longest_nap;
+}
+
+bool Engine::has_alarm() const {
+  const std::lock_guard lock(mutex_);
+  return !alarms_.active().empty();
 }
 
 // A fault counts as over only once the mirror has got past it: caught up, or through its next checkpoint.

@@ -227,6 +227,7 @@ class Engine {
   void doubt_target();
   bool has_filter_changed();
   void note_fault(const std::exception& fault);
+  bool has_alarm() const;
   void note_progress(State state, bool is_past_fault);
   void publish(bool is_settled);
 

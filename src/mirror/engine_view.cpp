@@ -101,7 +101,9 @@ View Engine::summary(const std::function<void(View&, const ApplyStatistics&)>& l
   if (!has_taken_over(view_.state)) {
     alarms_.set(alarm_kind::table_out_of_step, out_of_step);
     // Only an answer or another fault ends it, and not a pause that gives up the wait.
-    if (const auto silence = silence_alarm(view, silent_since_, is_locked_, parts_.clock.steady()))
+    // While the target is known to be down, each new try would raise it for a few seconds.
+    const auto silence = silence_alarm(view, silent_since_, is_locked_, parts_.clock.steady());
+    if (silence && !alarms_.raised(alarm_kind::target_down))
       alarms_.raise(alarm_kind::target_silent, *silence);
   }
   view.alarms = alarms_.active();

@@ -38,6 +38,7 @@ class Stream {
   void feed();
   // Commits what has been fed. With `force`, or when one is due, it takes a checkpoint too.
   void settle(bool force);
+  bool is_checkpoint_due() const { return pace_.due() && !checkpoint_ahead_; }
   bool is_checkpoint_overdue() const { return pace_.is_overdue() && !checkpoint_ahead_; }
 
   journal::BatchNumber fed() const { return fed_; }

@@ -119,6 +119,24 @@ TEST_F(OutageTest, JournalFillsWhileTheTargetIsDown) {
   EXPECT_THAT(catch_up(), IsEmpty());
 }
 
+TEST_F(OutageTest, ATargetThatIsDownIsNotCalledSilentAtEachTry) {
+  const std::string port = std::to_string(free_port());
+  configure({.target = "postgresql://mirror@127.0.0.1:" + port + "/orders"});
+  start();
+  ASSERT_TRUE(mirror_becomes("retrying"));
+  const Process mute({"python3", "-uc",
+                      "import socket, sys, time\n"
+                      "server = socket.create_server(('127.0.0.1', int(sys.argv[1])))\n"
+                      "held = server.accept()\n"
+                      "time.sleep(11)\n"
+                      "print('long enough')\n"
+                      "time.sleep(600)",
+                      port});
+  ASSERT_TRUE(await([&] { return mirror().state == "retrying" && !mute.out().empty(); }));
+  EXPECT_THAT(alarm_text(mirror().alarms, "target_down"), Not(IsEmpty()));
+  EXPECT_THAT(server.log(), Not(HasSubstr("target_silent")));
+}
+
 TEST_F(OutageTest, UnusableJournalOfOneAgentLeavesTheOthersRunning) {
   configure({.server = "[[mirror]]\nname = 'broken'\nsecret_file = 'secret'\ntarget = 'sqlite:broken.db'"});
   server.start();

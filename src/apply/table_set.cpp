@@ -46,6 +46,8 @@ void TableSet::start(const DatabaseInfo& database, std::span<const TablePtr> tab
 
 void TableSet::connected(const TargetState& state) {
   ledger_.load(state.tables);
+  // After a reconnection, rows may have been gathered for a table that the target has lost meanwhile.
+  any_fell_out_of_step_ |= !tables_.empty() && !ledger_.row_filters()->empty();
   names_.forget();
   ddl_in_doubt_ = state.ddl_in_doubt;
   awaits_overruled_ddl_ =

@@ -51,7 +51,8 @@ class PositionChanged : public TargetError {
  public:
   explicit PositionChanged(std::string target)
       : TargetError(Recovery::reconnect, std::move(target), "its position changed behind our back",
-                    "start again from its position; if that went back, check the target's durability") {}
+                    "apply goes on from the target's position when it next starts; if that went back, check "
+                    "the target's durability") {}
 };
 
 // Another thread has asked for the work to end. It is no fault.

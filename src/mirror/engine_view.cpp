@@ -37,8 +37,7 @@ std::optional<Error> silence_alarm(const View& view, std::optional<SteadyTime> s
   const bool is_brief = !is_locked && (activity->action == "connecting" || activity->action == "checking");
   if (!is_brief && (!silent_since || now - *silent_since < silence_deadline / 2)) return std::nullopt;
   return Error(
-      "the target",
-      fmt::format("it is silent: it has not answered for over {} seconds", silence_deadline / 1s),
+      "the target", fmt::format("it has not answered for over {} seconds", silence_deadline / 1s),
       "check that its host and its server are running, and can be reached; nothing is lost meanwhile");
 }
 

@@ -18,6 +18,8 @@ using config::size_text;
 
 constexpr std::uint64_t bulk_transaction_bytes = 4 << 20;
 constexpr std::int64_t silent_agent_ms = 3'000;
+constexpr std::int64_t unanswered_target_ms = 900;  // It is asked at one look, and this is the next.
+constexpr std::int64_t slow_action_ms = 1'000;
 
 std::string age_text(std::int64_t ms) { return config::duration_text(std::chrono::milliseconds(ms)); }
 
@@ -108,7 +110,7 @@ std::optional<Finding> capture_finding(const AgentStatus& agent, std::optional<s
         "info",
         "what the source has committed in the last " + age + " is not known",
         {agent.waiting_for, agent.awaited_scn == 0
-                                ? "the last log that was found ends then"
+                                ? "no later log has been found"
                                 : fmt::format("the source stands at SCN {}", agent.awaited_scn)},
         "check that new logs reach source.archive_dirs; for less lag, let the agent read the online "
         "logs, or set ARCHIVE_LAG_TARGET"};
@@ -280,6 +282,20 @@ Finding apply_finding(const MirrorStatus& mirror, const Diagnosis& diagnosis, co
             "wait; to spread such work, let the application commit in smaller steps",
             apply.action_table};
   }
+  if (apply.action == "connecting" || apply.unanswered_ms >= unanswered_target_ms) {
+    return {"target_not_reached",
+            "warning",
+            "a new connection to the target has not been answered yet",
+            {},
+            "wait a moment; if it lasts, check that the target can be reached"};
+  }
+  if (apply.action_ms < slow_action_ms && apply.busy_ms * 4 <= apply.window_ms) {
+    return {"backlog",
+            "warning",
+            "changes wait to be applied, and so far little of the time has gone on the target",
+            {},
+            "wait if it is catching up; otherwise give the server a free core and a faster disk"};
+  }
   return slow_target(diagnosis, apply);
 }
 
@@ -299,8 +315,9 @@ std::vector<Finding> mirror_findings(const ProcessStatus& server, const FeedStat
   Findings findings;
   add_alarm_findings(findings, mirror.alarms);
   for (Finding& finding : table_findings(mirror)) {
-    // A stopped mirror cannot be compared, so the remedy for a diverged table has to wait.
-    const bool must_wait = finding.cause == "table_diverged" && mirror.state == "stopped";
+    // A stopped mirror cannot be compared and does not ask its target, so these remedies have to wait.
+    const bool must_wait = mirror.state == "stopped" &&
+                           (finding.cause == "table_diverged" || finding.cause == "target_not_reached");
     if (!must_wait && !has_cause(findings, finding.cause)) findings.push_back(std::move(finding));
   }
   add_feed_findings(findings, feed, diagnosis.lag, thresholds);
@@ -327,7 +344,8 @@ std::vector<Finding> mirror_findings(const ProcessStatus& server, const FeedStat
              (mirror.baseline != "reading" || !apply.action.empty()) &&
              !has_cause(findings, alarm_kind::target_silent) &&
              std::max(apply_lag_ms, apply.action_ms) >= thresholds.lagging_ms) {
-    findings.push_back(apply_finding(mirror, diagnosis, apply));
+    Finding finding = apply_finding(mirror, diagnosis, apply);
+    if (!has_cause(findings, finding.cause)) findings.push_back(std::move(finding));
     if (apply.window_ms > 0 && apply.row_wait_ms * 2 > apply.window_ms && !has_cause(findings, "scan"))
       findings.push_back(more_connections(mirror, apply));
   }

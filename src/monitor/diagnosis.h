@@ -21,8 +21,9 @@ struct ApplyFacts {
   std::int64_t window_ms = 0;  // The last while, and how much of it went on the target and on its commits.
   std::int64_t busy_ms = 0;
   std::int64_t commit_ms = 0;
-  std::string wait;     // What the target says that our session waits for.
-  std::string blocker;  // Who holds the lock, if it is one.
+  std::int64_t unanswered_ms = 0;  // How long a second connection has waited for the target.
+  std::string wait;                // What the target says that our session waits for.
+  std::string blocker;             // Who holds the lock, if it is one.
   std::string blocker_remedy;
   std::int64_t oldest_open_ms = 0;  // How long the oldest open transaction has been seen.
   std::int64_t row_wait_ms = 0;     // Of the last while: idle, over rows that more connections could share.

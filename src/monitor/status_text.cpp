@@ -86,12 +86,14 @@ void add_lag(std::string& out, const MirrorStatus& mirror) {
   const Diagnosis& diagnosis = mirror.diagnosis;
   const Lag& lag = diagnosis.lag;
   add_line(out, "at risk", diagnosis.at_risk_ms ? ms_text(*diagnosis.at_risk_ms) : "not known");
+  const std::string waiting =
+      fmt::format("{} {} waiting", mirror.backlog_batches, mirror.backlog_batches == 1 ? "batch" : "batches");
   if (!lag.total_ms) {
-    add_line(out, "lag", fmt::format("not known, {} batches waiting", mirror.backlog_batches));
+    add_line(out, "lag", "not known, " + waiting);
     return;
   }
   add_line(out, "lag",
-           fmt::format("{}, {} batches waiting{}", ms_text(*lag.total_ms), mirror.backlog_batches,
+           fmt::format("{}, {}{}", ms_text(*lag.total_ms), waiting,
                        mirror.delay_ms == 0 ? "" : ", with a set delay of " + ms_text(mirror.delay_ms)));
   if (lag.total_ms == 0) return;
   add_line(out, "",
@@ -234,7 +236,9 @@ void add_mirror(std::string& out, const MirrorStatus& mirror, bool all_tables, U
                                        : "not yet consistent");
   }
   if (!mirror.load_progress.empty()) add_line(out, "loading", mirror.load_progress);
-  add_line(out, "applied", progress_text(mirror.applied));
+  add_line(
+      out, "applied",
+      mirror.applied.scn == 0 && is_target_in_doubt(mirror) ? "not known" : progress_text(mirror.applied));
   add_lag(out, mirror);
   add_transactions(out, mirror);
   add_tables(out, mirror.tables, all_tables);

@@ -112,6 +112,7 @@ void ApplyWatch::ask_target(const MirrorConfig& config, const std::string& sessi
     }
   }
   if (since != asked_about_) return;
+  if (question_.valid()) facts.unanswered_ms = whole_ms(now - asked_at_);
   facts.wait = answer_.event;
   facts.blocker = answer_.blocker;
   facts.blocker_remedy = answer_.remedy;

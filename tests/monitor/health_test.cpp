@@ -50,6 +50,33 @@ class HealthTest : public testing::Test {
   MirrorStatus& mirror = status.mirrors.emplace_back();
 };
 
+TEST_F(HealthTest, ATargetIsCalledSlowOnlyIfItAnswersAndTheTimeGoesThere) {
+  mirror.state = "applying";
+  mirror.diagnosis.lag.queue_ms = 60'000;
+  const auto causes = [&](const ApplyFacts& facts) {
+    std::vector<std::string> found;
+    for (const Finding& finding : mirror_findings(status.process, status.agents.front(), mirror, facts, {}))
+      found.push_back(finding.cause);
+    return found;
+  };
+  using testing::ElementsAre;
+  EXPECT_THAT(causes({.action = "writing", .window_ms = 1000, .busy_ms = 900}), ElementsAre("slow_target"));
+  EXPECT_THAT(causes({.action = "writing", .action_ms = 5000}), ElementsAre("slow_target"));
+  EXPECT_THAT(causes({.action = "writing", .window_ms = 1000, .busy_ms = 5}), ElementsAre("backlog"));
+  EXPECT_THAT(causes({}), ElementsAre("backlog"));
+  EXPECT_THAT(causes({.action = "connecting", .action_ms = 3}), ElementsAre("target_not_reached"));
+  EXPECT_THAT(causes({.action = "writing", .action_ms = 5000, .unanswered_ms = 4000}),
+              ElementsAre("target_not_reached"));
+}
+
+TEST_F(HealthTest, AStoppedMirrorIsNotToldToWaitForItsTarget) {
+  mirror.state = "stopped";
+  mirror.tables.front().state = "unknown";
+  mirror.alarms.push_back({"apply_stopped", "", "the password was refused", "correct it", 1});
+  EXPECT_THAT(diagnosed(), AllOf(claims_nothing(), HasSubstr("correct it"), Not(HasSubstr("wait a moment")),
+                                 Not(HasSubstr("nothing yet\n  at risk"))));
+}
+
 TEST_F(HealthTest, ATableThatWasLeftBehindIsNeitherMirroredNorAFault) {
   mirror.tables.back().state = "left_behind";
   EXPECT_THAT(diagnosed(), AllOf(HasSubstr("1 of 1 in step"), HasSubstr("redomirror_healthy 1"),

@@ -76,7 +76,7 @@ const steps: Steps = {
     await visit.press("中文");
     await visit.sees("目标库无响应");
     await visit.picture("silent");
-    const causes = { filter_unmatched: "过滤规则未匹配到表", restore_window_closed: "可恢复时间窗口已关闭", snapshot_overdue: "快照逾期未完成", verify_overdue: "比对逾期未完成", lock: "锁等待" };
+    const causes = { backlog: "变更积压", filter_unmatched: "过滤规则未匹配到表", restore_window_closed: "可恢复时间窗口已关闭", snapshot_overdue: "快照逾期未完成", verify_overdue: "比对逾期未完成", lock: "锁等待" };
     for (const [cause, title] of Object.entries(causes)) {
       const finding = { cause, severity: cause === "lock" ? "warning" : "critical", summary: "", evidence: [], remedy: "", table: "" };
       shown = { tables, diagnosis: { ...diagnosis, findings: [finding] } };

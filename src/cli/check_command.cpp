@@ -31,7 +31,7 @@ void add_check_command(Command& program) {
   const auto dictionary = std::make_shared<std::string>();
   command
       .option("--dictionary", *dictionary,
-              "The source's, to find tables that an Oracle or PostgreSQL target cannot hold")
+              "The source's, to find tables that the target cannot hold, or that log too little")
       .placeholder("FILE");
   command.on_run([path, dictionary] { return run_check(*path, *dictionary); });
 }

@@ -59,6 +59,10 @@ std::string check_target(const Checklist& list, const server::MirrorConfig& mirr
   }
   const auto target = server::make_target_of(mirror);
   const TargetState state = target->connect();
+  for (const LedgerEntry& entry : state.tables) {
+    if (entry.state == LedgerEntry::State::lacking || entry.state == LedgerEntry::State::out_of_step)
+      list.warn(fmt::format("table {} needs a reload: {}", entry.qualified_name(), entry.reason));
+  }
   return fmt::format(
       "{} answers, and {}", target->description(),
       state.applied ? fmt::format("stands at SCN {}", state.applied->position.scn) : "has no position yet");

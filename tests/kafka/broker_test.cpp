@@ -214,6 +214,77 @@ TEST_F(KafkaBrokerTest, KillsOfTheServerAndTheBrokerLoseAndDoubleNothing) {
   EXPECT_EQ(consume("transaction").size(), 2 * commits.size());
 }
 
+TEST_F(KafkaBrokerTest, ABrokerThatIsStartingDoesNotHideThePosition) {
+  const std::string broker = from_environment("REDOMIRROR_KAFKA_FOLDER");
+  if (broker.empty()) GTEST_SKIP() << "it restarts the broker of scripts/test-kafka";
+  fill(keyed_table(), 1, 2);
+  ASSERT_EQ(replay(), "");
+  const std::string script = source_directory() / "scripts/kafka-broker";
+  for (int round = 0; round < 3; ++round) {
+    ASSERT_EQ(run_process({script, "stop", broker}).status, 0);
+    Process starting({script, "start", broker});
+    TargetState state;
+    ASSERT_TRUE(eventually(
+        [&] { return failure_of([&] { state = make_target(cluster.url())->connect(); }).empty(); }));
+    ASSERT_EQ(starting.wait().status, 0);
+    ASSERT_TRUE(state.applied.has_value());
+    EXPECT_TRUE(state.tables.at(0).takes_all_changes());
+  }
+}
+
+TEST_F(KafkaBrokerTest, ABrokerThatIsDownIsNotCalledSlow) {
+  const std::string broker = from_environment("REDOMIRROR_KAFKA_FOLDER");
+  if (broker.empty()) GTEST_SKIP() << "it restarts the broker of scripts/test-kafka";
+  Deployment site(live_source());
+  start_with_one_row(site, cluster.url());
+  ASSERT_TRUE(is_in_step(site));
+  const std::string script = source_directory() / "scripts/kafka-broker";
+  ASSERT_EQ(run_process({script, "stop", broker}).status, 0);
+  insert_into(site, 2);
+  EXPECT_TRUE(site.await([&] { return !alarm_text(site.mirror().alarms, "target_silent").empty(); }));
+  EXPECT_THAT(site.server.log(), Not(HasSubstr("trying again")));  // The first try has not given up yet.
+  ASSERT_EQ(run_process({script, "start", broker}).status, 0);
+  ASSERT_TRUE(is_in_step(site));
+  EXPECT_THAT(consumer_differences(cluster, site.source), IsEmpty());
+}
+
+TEST_F(KafkaBrokerTest, ATopicThatIsDeletedUnderLoadIsFilledAgain) {
+  Deployment site(live_source());
+  ChangingTables work(site.source);
+  work.run(10, 0);
+  const sim::Flashback flashback(site.source, site.folder / "source.db");
+  site.configure({.source = "schemas = ['APP']\nurl = '" + flashback.url(driver_folder()) + "'",
+                  .server = "baseline = true",
+                  .target = cluster.url(),
+                  .dictionary = "dictionary.txt"});
+  site.start();
+  for (int round = 0; round < 3; ++round) {
+    work.run(20, 0);
+    ASSERT_TRUE(is_in_step(site));
+    cluster.delete_topic(cluster.topic("APP.GOODS"));
+    work.run(30, 0);
+  }
+  ASSERT_TRUE(is_in_step(site));
+  EXPECT_TRUE(eventually([&] { return consumer_differences(cluster, site.source).empty(); }));
+}
+
+TEST_F(KafkaBrokerTest, CheckFindsWhatWouldStopAMirrorThatIsNotRunning) {
+  fill(keyed_table(), 1, 20);
+  ASSERT_EQ(replay(), "");
+  Deployment site;
+  const auto check = [&](const std::string& settings = "") {
+    site.configure({.server = "position_name = 'default'", .target = cluster.url(settings)});
+    return site.server.run({"check"}).out;
+  };
+  EXPECT_THAT(check(), HasSubstr("All is well"));
+  EXPECT_THAT(check("partitioner=fnv1a"),
+              AllOf(HasSubstr("put partitioner=murmur2_random"), HasSubstr("1 to fix")));
+  cluster.add_partitions(cluster.topic("APP.T"), 4);
+  EXPECT_THAT(check(), HasSubstr("had 3 partitions and now has 4"));
+  cluster.delete_topic(cluster.topic("APP.T"));
+  EXPECT_THAT(check(), HasSubstr("table APP.T needs a reload"));
+}
+
 TEST_F(KafkaBrokerTest, AFencedMirrorStopsUntilItIsResumed) {
   Deployment site(live_source());
   start_with_one_row(site, cluster.url());

@@ -202,6 +202,26 @@ void KafkaHandle::log_in() {
   persist("reach a broker", [&](int timeout_ms) { return ask_for_brokers(timeout_ms); });
 }
 
+KafkaHandle::Answer KafkaHandle::request_topic(const std::string& action, rd_kafka_NewTopic_t* wanted,
+                                               Creation creation) {
+  const KafkaOwned<rd_kafka_AdminOptions_t> options(
+      rd_kafka_AdminOptions_new(get(), RD_KAFKA_ADMIN_OP_CREATETOPICS), rd_kafka_AdminOptions_destroy);
+  rd_kafka_AdminOptions_set_validate_only(options.get(), creation == Creation::trial ? 1 : 0, nullptr, 0);
+  const KafkaOwned<rd_kafka_queue_t> answers(rd_kafka_queue_new(get()), rd_kafka_queue_destroy);
+  rd_kafka_CreateTopics(get(), &wanted, 1, options.get(), answers.get());
+  KafkaOwned<rd_kafka_event_t> answer(nullptr, rd_kafka_event_destroy);
+  for (const SteadyTime began = real_clock().steady(); !answer; keep_waiting(action, began))
+    answer.reset(rd_kafka_queue_poll(answers.get(), wait_slice_ms));
+
+  if (const KafkaCode failure = rd_kafka_event_error(answer.get())) return {failure};
+  std::size_t count = 0;
+  const rd_kafka_topic_result_t** results =
+      rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &count);
+  if (count != 1) return {RD_KAFKA_RESP_ERR__BAD_MSG};
+  const char* detail = rd_kafka_topic_result_error_string(*results);
+  return {rd_kafka_topic_result_error(*results), detail != nullptr ? detail : ""};
+}
+
 void KafkaHandle::require_right_protocol() {
   if (reports.last_hang_up.empty() || !refusal_.empty() || std::exchange(has_settled_protocol_, true)) return;
   const std::optional<std::string> other = other_security_protocol(settings_, interrupted_);

@@ -47,6 +47,12 @@ class KafkaHandle {
   // The rest throws TargetError.
 
   void log_in();
+  struct Answer {
+    KafkaCode code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    std::string detail{};
+  };
+  enum class Creation : std::uint8_t { real, trial };
+  Answer request_topic(const std::string& action, rd_kafka_NewTopic_t* wanted, Creation creation);
   // Repeats `attempt`, which is given a timeout, for as long as an outage is worth waiting for.
   void persist(const std::string& action, const std::function<KafkaCode(int timeout_ms)>& attempt);
   // Between two slices of a wait. Throws if nothing has moved for too long, or a broker has refused us.

@@ -12,6 +12,8 @@ namespace {
 
 using KafkaFault = KafkaOwned<rd_kafka_error_t>;
 
+constexpr const char* writing = "write to topic ";
+
 std::map<std::string, std::string> topic_configuration(const KafkaSettings& settings, TopicKind kind) {
   constexpr std::size_t batch_overhead = 1024;
   const std::string week_ms = "604800000";  // The brokers' default retention.
@@ -58,29 +60,15 @@ KafkaCode KafkaProducer::request_topic(const std::string& name, TopicKind kind) 
   if (!wanted) handle_.fail(action, RD_KAFKA_RESP_ERR_INVALID_PARTITIONS, why.data());
   for (const auto& [setting, value] : topic_configuration(settings_, kind))
     rd_kafka_NewTopic_set_config(wanted.get(), setting.c_str(), value.c_str());
-  const KafkaOwned<rd_kafka_queue_t> answers(rd_kafka_queue_new(handle_.get()), rd_kafka_queue_destroy);
-  rd_kafka_NewTopic_t* list = wanted.get();
-  rd_kafka_CreateTopics(handle_.get(), &list, 1, nullptr, answers.get());
-  KafkaOwned<rd_kafka_event_t> answer(nullptr, rd_kafka_event_destroy);
-  for (const SteadyTime began = real_clock().steady(); !answer; handle_.keep_waiting(action, began))
-    answer.reset(rd_kafka_queue_poll(answers.get(), KafkaHandle::wait_slice_ms));
-
-  const KafkaCode failure = rd_kafka_event_error(answer.get());
-  if (failure == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE) {
+  const auto [code, detail] = handle_.request_topic(action, wanted.get(), KafkaHandle::Creation::real);
+  if (code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE) {
     throw TargetError(Recovery::stop, settings_.description(),
                       "cannot " + action + ": a broker before Kafka 2.4 does not apply its own defaults",
                       "add both partitions and replication_factor to the target's URL");
   }
-  if (failure != 0) return failure;
-  std::size_t count = 0;
-  const rd_kafka_topic_result_t** results =
-      rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &count);
-  if (count != 1) return RD_KAFKA_RESP_ERR__BAD_MSG;
-  const KafkaCode code = rd_kafka_topic_result_error(*results);
   if (code == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) return RD_KAFKA_RESP_ERR_NO_ERROR;
   if (KafkaHandle::is_outage(code)) return code;
-  const char* detail = rd_kafka_topic_result_error_string(*results);
-  handle_.fail(action, code, detail != nullptr ? detail : "");
+  handle_.fail(action, code, detail);
 }
 
 void KafkaProducer::call(const std::string& action, const std::function<rd_kafka_error_t*()>& step) {
@@ -167,7 +155,7 @@ void KafkaProducer::wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal,
     rd_kafka_flush(handle_.get(), pause_ms);
   rd_kafka_poll(handle_.get(), 0);
   require_deliveries();
-  const std::string action = std::string("write to topic ") + rd_kafka_topic_name(topic);
+  const std::string action = std::string(writing) + rd_kafka_topic_name(topic);
   if (!is_full) fail(action, refusal);
   if (!began) began = real_clock().steady();
   handle_.keep_waiting(action, *began);
@@ -183,8 +171,7 @@ void KafkaProducer::require_time_left() {
 
 void KafkaProducer::require_deliveries() {
   const KafkaHandle::Reports& reports = handle_.reports;
-  if (reports.delivery_error != 0)
-    fail("write to topic " + reports.undelivered_topic, reports.delivery_error);
+  if (reports.delivery_error != 0) fail(writing + reports.undelivered_topic, reports.delivery_error);
 }
 
 void KafkaProducer::wait_for_deliveries() {
@@ -220,13 +207,16 @@ void KafkaProducer::abort() noexcept {
     rd_kafka_error_destroy(rd_kafka_abort_transaction(handle_.get(), abort_timeout_ms));
 }
 
-void KafkaProducer::fail(const std::string& action, KafkaCode code, std::string detail) {
+void KafkaProducer::fail(std::string action, KafkaCode code, std::string detail) {
   rd_kafka_poll(handle_.get(), 0);
   // A failed transaction purges its messages and refuses new ones. Only a call about transactions names the
   // cause, and this one has no effect while one is open.
   if (in_transaction_) {
     const KafkaFault cause(rd_kafka_begin_transaction(handle_.get()), rd_kafka_error_destroy);
     if (rd_kafka_error_is_fatal(cause.get()) != 0 || rd_kafka_error_txn_requires_abort(cause.get()) != 0) {
+      // Then the topic at hand need not be the one at fault.
+      if (code != rd_kafka_error_code(cause.get()) && action.starts_with(writing))
+        action = "deliver messages";
       code = rd_kafka_error_code(cause.get());
       detail = rd_kafka_error_string(cause.get());
     }

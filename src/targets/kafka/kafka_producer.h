@@ -51,7 +51,7 @@ class KafkaProducer {
   void wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal, std::optional<SteadyTime>& began);
   void require_deliveries();
   bool is_overdue() const;
-  [[noreturn]] void fail(const std::string& action, KafkaCode code, std::string detail = {});
+  [[noreturn]] void fail(std::string action, KafkaCode code, std::string detail = {});
 
   const KafkaSettings& settings_;
   KafkaReader& reader_;

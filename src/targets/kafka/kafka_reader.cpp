@@ -19,14 +19,25 @@ int KafkaReader::partitions(const std::string& topic, bool must_exist) {
     if (metadata->broker_cnt == 0 || metadata->topic_cnt != 1) return RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
     const rd_kafka_metadata_topic_t& found = *metadata->topics;
     count = found.partition_cnt;
-    if (found.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && !must_exist)
-      return RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (found.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && !must_exist) return confirm_absence(topic);
     if (found.err != 0) return found.err;
     const bool is_led = count > 0 && std::ranges::all_of(std::span(found.partitions, count),
                                                          [](const auto& one) { return one.leader >= 0; });
     return is_led ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
   });
   return count;
+}
+
+// A broker that has just started learns of its peers before it learns of the topics. The controller knows
+// better, and tells by refusing to create the topic. If it refuses for another reason, the broker is
+// believed.
+KafkaCode KafkaReader::confirm_absence(const std::string& topic) {
+  const KafkaOwned<rd_kafka_NewTopic_t> wanted(rd_kafka_NewTopic_new(topic.c_str(), 1, 1, nullptr, 0),
+                                               rd_kafka_NewTopic_destroy);
+  const KafkaCode code =
+      handle_.request_topic("look up topic " + topic, wanted.get(), KafkaHandle::Creation::trial).code;
+  if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+  return KafkaHandle::is_outage(code) ? code : RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
 std::map<std::string, int> KafkaReader::topics() {

@@ -38,6 +38,7 @@ class KafkaReader {
   std::optional<std::string> last_value(const std::string& topic);
 
  private:
+  KafkaCode confirm_absence(const std::string& topic);
   void ask_for_offsets(rd_kafka_topic_partition_list_t& list, const std::map<std::string, Since>& times);
 
   KafkaHandle handle_;

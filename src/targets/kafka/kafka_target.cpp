@@ -51,6 +51,7 @@ class KafkaTarget final : public Target {
   std::string description() const override { return settings_.description(); }
   RowStore* row_store() override { return nullptr; }
   void interrupt() override { interrupted_ = true; }
+  TargetSession live_session() const override { return {settings_.transactional_id()}; }
   void set_source(const DatabaseInfo& database) override { database_ = database; }
   void claim(const Writer& writer) override { takes_updates_ = writer.kind != Writer::Kind::load; }
 
@@ -87,13 +88,22 @@ class KafkaTarget final : public Target {
   void check() override {
     // Loads are ordered when a session begins.
     if (has_lost_topic_)
-      throw TargetError(Recovery::reconnect, description(), "a topic was deleted", "none is needed");
+      throw TargetError(Recovery::reconnect, description(), "a topic was deleted", lost_topic_remedy);
     topics_->check_all();
     require_same_topics();
     if (!writer_ || !is_heartbeat_due()) return;
     producer_->begin();
     send_heartbeat(position_scn_);
     producer_->commit();
+  }
+
+  // What would stop the mirror at its next message. It only reads.
+  void check_topics() {
+    const TargetState state = connect();
+    topics_->check_all();
+    for (const LedgerEntry& entry : state.tables) {
+      if (entry.takes_all_changes()) topics_->require_partitioner(entry.spelled);
+    }
   }
 
   void begin() override {
@@ -245,7 +255,7 @@ class KafkaTarget final : public Target {
     if (topics_->replaced().empty()) return;
     rollback();
     throw TargetError(Recovery::reconnect, description() + ", topic " + *topics_->replaced().begin(),
-                      fmt::format("it {}", replaced_topic_problem), "none is needed");
+                      fmt::format("it {}", replaced_topic_problem), lost_topic_remedy);
   }
 
   // Not when the table is opened: a new one gets its logging only after its CREATE TABLE.
@@ -291,24 +301,43 @@ class KafkaTarget final : public Target {
   std::optional<ChangeWriter> writer_;
 };
 
-void check_kafka_logging(Target& target, const TargetChecks& checks) {
-  if (dynamic_cast<KafkaTarget&>(target).settings().partial_images) return;
-  checks.check("logging for " + checks.mirror, [&]() -> std::string {
-    const std::optional<std::vector<MirrorTable>> tables = checks.tables();
-    if (!tables) {
-      return "it was not checked: give --dictionary to find the tables that do not log all columns. ALTER "
-             "DATABASE ADD "
-             "SUPPLEMENTAL "
-             "LOG DATA (ALL) COLUMNS covers every table";
-    }
-    std::string statements;
-    for (const MirrorTable& table : *tables) {
-      if (const auto statement = missing_logging(*table.source)) statements += "\n" + *statement + ";";
-    }
-    if (statements.empty()) return "every table logs all columns";
-    throw Error("", "some tables do not log all columns, so consumers would take unchanged ones for NULL",
-                "add images=partial to the target's URL, or run on the source:" + statements);
+std::string check_kafka_logging(const TargetChecks& checks) {
+  const std::optional<std::vector<MirrorTable>> tables = checks.tables();
+  if (!tables) {
+    checks.warn("it was not checked: give --dictionary to find the tables that do not log all columns");
+    return "a table that does not log all columns will be refused. ALTER DATABASE ADD SUPPLEMENTAL LOG DATA "
+           "(ALL) COLUMNS covers every table";
+  }
+  std::string statements;
+  for (const MirrorTable& table : *tables) {
+    if (const auto statement = missing_logging(*table.source)) statements += "\n" + *statement + ";";
+  }
+  if (statements.empty()) return "every table logs all columns";
+  throw Error("", "some tables do not log all columns, so consumers would take unchanged ones for NULL",
+              "add images=partial to the target's URL, or run on the source:" + statements);
+}
+
+void check_kafka(Target& unconnected, const TargetChecks& checks) {
+  auto& target = dynamic_cast<KafkaTarget&>(unconnected);
+  checks.check("topics of " + checks.mirror, [&] {
+    target.check_topics();
+    return "each key would stay in its partition";
   });
+  if (!target.settings().partial_images)
+    checks.check("logging for " + checks.mirror, [&] { return check_kafka_logging(checks); });
+}
+
+void log_in_to_kafka(const std::string& url, const TargetOptions& options) {
+  const KafkaSettings settings = parse_kafka_url(url, options);
+  const std::atomic<bool> interrupted = false;
+  KafkaHandle(settings, KafkaHandle::Role::committed_reader, interrupted).log_in();
+}
+
+// Brokers tell of no waits, but that they answer at all sets a slow target apart from a silent one.
+TargetWait ask_kafka_wait(const std::string& url, const std::string& password,
+                          const std::string& /*session*/) {
+  log_in_to_kafka(url, {.base_directory = {}, .read_password = [&] { return password; }});
+  return {};
 }
 
 }  // namespace
@@ -319,13 +348,9 @@ TargetKind kafka_kind() {
           .make = [](const std::string& url, const TargetOptions& options) -> std::unique_ptr<Target> {
             return std::make_unique<KafkaTarget>(parse_kafka_url(url, options));
           },
-          .check = check_kafka_logging,
-          .reach =
-              [](const std::string& url, const TargetOptions& options) {
-                const KafkaSettings settings = parse_kafka_url(url, options);
-                const std::atomic<bool> interrupted = false;
-                KafkaHandle(settings, KafkaHandle::Role::committed_reader, interrupted).log_in();
-              }};
+          .ask_wait = ask_kafka_wait,
+          .check = check_kafka,
+          .reach = log_in_to_kafka};
 }
 
 }  // namespace redomirror

@@ -167,12 +167,20 @@ void TopicNotes::require_partitions(const std::string& topic, int present) const
   const int noted = notes_.at(topic).partitions;
   if (present == noted || replaced_.contains(topic)) return;
   const std::string where = settings_.description() + ", topic " + topic;
-  if (present == 0) throw TargetError(Recovery::reconnect, where, "it was deleted", "none is needed");
+  if (present == 0) throw TargetError(Recovery::reconnect, where, "it was deleted", lost_topic_remedy);
   throw TargetError(
       Recovery::stop, where,
       fmt::format("it had {} partitions and now has {}, so a key's messages would be out of order", noted,
                   present),
       "have its consumers drop their rows, delete the topic, and reload the table");
+}
+
+void TopicNotes::require_partitioner(const std::string& topic) const {
+  const auto noted = notes_.find(topic);
+  if (noted == notes_.end() || noted->second.partitioner == settings_.partitioner()) return;
+  throw TargetError(Recovery::stop, settings_.description() + ", topic " + topic,
+                    "another partitioner would put a key's messages out of order",
+                    "put partitioner=" + noted->second.partitioner + " into the target's URL");
 }
 
 void TopicNotes::check_all() {
@@ -197,10 +205,7 @@ void TopicNotes::before_writing(const std::string& topic) {
   }
   if (present.partitions != noted->second.partitions) look_at_ends({{topic, present.partitions}});
   require_partitions(topic, present.partitions);
-  if (present.partitioner != noted->second.partitioner) {
-    throw TargetError(Recovery::stop, where, "another partitioner would put a key's messages out of order",
-                      "put partitioner=" + noted->second.partitioner + " into the target's URL");
-  }
+  require_partitioner(topic);
   if (present.is_read_back == noted->second.is_read_back) {
     checked_.insert(topic);
   } else {

@@ -17,6 +17,9 @@ namespace redomirror {
 inline constexpr std::string_view replaced_topic_problem =
     "was deleted and made again, or has lost its newest messages";
 
+inline constexpr const char* lost_topic_remedy =
+    "the mirror goes on by itself; `status --tables` then shows the table that needs a reload";
+
 class TopicNotes {
  public:
   static bool is_note(std::string_view key) { return key.starts_with(key_prefix); }
@@ -28,8 +31,9 @@ class TopicNotes {
   // Right after connecting. Changes the entries whose topics no longer hold their rows; false if there is
   // none.
   bool doubt(std::vector<LedgerEntry>& tables);
-  // These two throw TargetError if a topic is not as it was noted, unless it was replaced.
+  // These three throw TargetError if a topic is not as it was noted, unless it was replaced.
   void check_all();
+  void require_partitioner(const std::string& topic) const;
   void before_writing(const std::string& topic);  // Throws UsageError for one that has somebody else's rows.
   void adopt(const std::string& topic);           // Whatever it holds is vouched for.
   // The topics that were found to be deleted and made again. Nothing may be committed while there are any.

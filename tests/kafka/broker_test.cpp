@@ -1,6 +1,7 @@
 // What only a real broker shows. scripts/test-kafka runs these.
 #include <fmt/format.h>
 
+#include <future>
 #include <set>
 #include <thread>
 
@@ -220,15 +221,24 @@ TEST_F(KafkaBrokerTest, ABrokerThatIsStartingDoesNotHideThePosition) {
   fill(keyed_table(), 1, 2);
   ASSERT_EQ(replay(), "");
   const std::string script = source_directory() / "scripts/kafka-broker";
+  const auto connect = [&] {
+    const auto target = make_target(cluster.url("reconnect.backoff.ms=20&reconnect.backoff.max.ms=50"));
+    TargetState state;
+    EXPECT_TRUE(eventually([&] { return failure_of([&] { state = target->connect(); }).empty(); }));
+    return state;
+  };
   for (int round = 0; round < 3; ++round) {
     ASSERT_EQ(run_process({script, "stop", broker}).status, 0);
-    Process starting({script, "start", broker});
-    TargetState state;
-    ASSERT_TRUE(eventually(
-        [&] { return failure_of([&] { state = make_target(cluster.url())->connect(); }).empty(); }));
-    ASSERT_EQ(starting.wait().status, 0);
-    ASSERT_TRUE(state.applied.has_value());
-    EXPECT_TRUE(state.tables.at(0).takes_all_changes());
+    // The moment is short, so several clients knock without a pause.
+    std::vector<std::future<TargetState>> seen;
+    seen.reserve(6);
+    for (int client = 0; client < 6; ++client) seen.push_back(std::async(std::launch::async, connect));
+    ASSERT_EQ(run_process({script, "start", broker}).status, 0);
+    for (std::future<TargetState>& one : seen) {
+      const TargetState state = one.get();
+      ASSERT_TRUE(state.applied.has_value());
+      EXPECT_TRUE(state.tables.at(0).takes_all_changes());
+    }
   }
 }
 

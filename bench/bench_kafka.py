@@ -28,6 +28,7 @@ MESSAGES_A_BARE_TRANSACTION = 100_000  # The largest group that apply makes.
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--brokers", help="HOST:PORT of your own, which keep the topics; by default one is started")
     parser.add_argument("--changes", type=int, default=1_000_000)
+    parser.add_argument("--partitions", type=int, default=3)
     parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--replay", action="store_true", help="time `replay`, which also reads the redo on the same cores")
 
@@ -61,10 +62,10 @@ def replay(context: Context, redo: Redo, url: str) -> float:
     return time.time()
 
 
-def run_pair(context: Context, redo: Redo, brokers: str, send: Callable[[Context, Redo, str], float]) -> tuple[float, float]:
+def run_pair(context: Context, redo: Redo, brokers: str, partitions: int, send: Callable[[Context, Redo, str], float]) -> tuple[float, float]:
     """Changes a second of ours, and of the bare producer."""
     prefix = f"redomirror-bench-{time.time_ns():x}"
-    ended_ms = 1000 * send(context, redo, f"kafka://{brokers}/{prefix}?partitions=3&replication_factor=1")
+    ended_ms = 1000 * send(context, redo, f"kafka://{brokers}/{prefix}?partitions={partitions}&replication_factor=1")
     listing = subprocess.check_output(["kcat", "-L", "-b", brokers], text=True).split('"')
     (topic,) = (name for name in listing if name.startswith(prefix + ".") and ".redomirror-" not in name)
     time.sleep(1)  # For the markers of the last commit.
@@ -90,7 +91,8 @@ def run(context: Context, options: argparse.Namespace) -> None:
     redo = generate(context, f"oltp-{options.changes}", ["--workload", "oltp", "--transactions", transactions])
     with brokers_of(options) as brokers:
         send = replay if options.replay else send_backlog
-        pairs = [run_pair(context, redo, brokers, send) for _ in range(WARMING_PAIRS + options.runs)][WARMING_PAIRS:]
+        pairs = [run_pair(context, redo, brokers, options.partitions, send) for _ in range(WARMING_PAIRS + options.runs)]
+    del pairs[:WARMING_PAIRS]
     for name, rates in zip(["replay" if options.replay else "the server", "bare producer"], zip(*pairs)):
         print(f"{name}: {statistics.median(rates):,.0f} changes/s ({min(rates):,.0f} to {max(rates):,.0f})")
     shares = sorted(ours / bare for ours, bare in pairs)

@@ -357,6 +357,10 @@ TEST_F(KafkaConsumerTest, APartitionHasTheChangesOfAllItsKeysInOrder) {
   expect_each_partition_in_the_sources_order("");
 }
 
+TEST_F(KafkaConsumerTest, SoItHasThroughAFullQueueThatWouldLingerForMinutes) {
+  expect_each_partition_in_the_sources_order("queue.buffering.max.messages=100&linger.ms=600000");
+}
+
 TEST_F(KafkaConsumerTest, SoItHasUnderAnotherPartitioner) {
   expect_each_partition_in_the_sources_order("partitioner=consistent");
 }

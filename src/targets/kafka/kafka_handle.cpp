@@ -29,7 +29,7 @@ KafkaOwned<rd_kafka_conf_t> client_configuration(const KafkaSettings& settings, 
                        {"transaction.timeout.ms", "900000"},  // The most that a broker allows by default.
                        {"partitioner", settings.partitioner()},
                        {"compression.type", "lz4"},
-                       {"linger.ms", "100"},  // Full batches cost less, and a commit does not wait for this.
+                       {"linger.ms", std::to_string(KafkaHandle::linger_ms)},
                        {"queue.buffering.max.kbytes", std::to_string(queue_kb)}});
   } else {
     const bool sees_all = role == KafkaHandle::Role::uncommitted_reader;
@@ -165,8 +165,13 @@ KafkaHandle::KafkaHandle(const KafkaSettings& settings, Role role, const std::at
   std::array<char, 512> why{};
   handle_ = rd_kafka_new(role == Role::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, configuration.get(),
                          why.data(), why.size());
-  if (handle_ == nullptr)
-    throw UsageError(settings.description(), why.data(), "fix the settings in the target's URL");
+  if (handle_ == nullptr) {
+    throw UsageError(
+        settings.description(), why.data(),
+        std::string_view(why.data()).find("sasl.password") != std::string_view::npos
+            ? "give sasl.username in the target's URL, and the password in password_file (--password-file)"
+            : "fix the settings in the target's URL");
+  }
   static_cast<void>(configuration.release());  // The handle owns it now.
 }
 

@@ -358,7 +358,7 @@ TEST_F(KafkaConsumerTest, APartitionHasTheChangesOfAllItsKeysInOrder) {
 }
 
 TEST_F(KafkaConsumerTest, SoItHasThroughAFullQueueThatWouldLingerForMinutes) {
-  expect_each_partition_in_the_sources_order("queue.buffering.max.messages=100&linger.ms=600000");
+  expect_each_partition_in_the_sources_order("queue.buffering.max.messages=100&linger.ms=120000");
 }
 
 TEST_F(KafkaConsumerTest, SoItHasUnderAnotherPartitioner) {

@@ -21,7 +21,7 @@ void require(bool holds, const char* problem) {
 
 void require(rd_kafka_error_t* error) { require(error == nullptr, rd_kafka_error_string(error)); }
 
-// With the settings of the Kafka target, but for a longer linger and queue, which keep its batches full.
+// With the settings of the Kafka target, but for a longer queue, which lets it run further ahead.
 rd_kafka_t* open_producer(const char* brokers, const char* id) {
   rd_kafka_conf_t* configuration = rd_kafka_conf_new();
   for (const auto& [name, value] : {std::pair{"bootstrap.servers", brokers},

@@ -29,7 +29,7 @@ KafkaOwned<rd_kafka_conf_t> client_configuration(const KafkaSettings& settings, 
                        {"transaction.timeout.ms", "900000"},  // The most that a broker allows by default.
                        {"partitioner", settings.partitioner()},
                        {"compression.type", "lz4"},
-                       {"linger.ms", std::to_string(KafkaHandle::linger_ms)},
+                       {"linger.ms", "100"},  // Full batches cost less, and a commit does not wait for this.
                        {"queue.buffering.max.kbytes", std::to_string(queue_kb)}});
   } else {
     const bool sees_all = role == KafkaHandle::Role::uncommitted_reader;

@@ -29,9 +29,6 @@ class KafkaHandle {
 
   // Waits are cut into slices, so that an interrupt is noticed.
   static constexpr int wait_slice_ms = 500;
-  // Shorter than the queue takes to drain, so that many partitions keep the sender busy. No commit waits for
-  // it.
-  static constexpr int linger_ms = 10;
 
   KafkaHandle(const KafkaSettings& settings, Role role, const std::atomic<bool>& interrupted);
   KafkaHandle(const KafkaHandle&) = delete;

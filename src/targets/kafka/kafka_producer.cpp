@@ -30,20 +30,16 @@ std::map<std::string, std::string> topic_configuration(const KafkaSettings& sett
 KafkaProducer::KafkaProducer(const KafkaSettings& settings, KafkaReader& reader,
                              const std::atomic<bool>& interrupted)
     : settings_(settings), reader_(reader), handle_(settings, KafkaHandle::Role::producer, interrupted) {
-  const auto setting = [&](const char* name) {
-    std::array<char, 32> text{};
-    std::size_t size = text.size();
-    rd_kafka_conf_get(rd_kafka_conf(handle_.get()), name, text.data(), &size);
-    return std::chrono::milliseconds(std::stoll(text.data()));
-  };
-  transaction_timeout_ = setting("transaction.timeout.ms");
-  lingers_long_ = setting("queue.buffering.max.ms").count() > KafkaHandle::linger_ms;
+  std::array<char, 32> timeout{};
+  std::size_t size = timeout.size();
+  rd_kafka_conf_get(rd_kafka_conf(handle_.get()), "transaction.timeout.ms", timeout.data(), &size);
+  transaction_timeout_ = std::chrono::milliseconds(std::stoll(timeout.data()));
   handle_.log_in();  // Without a connection, librdkafka would ask for its coordinator only after a pause.
   call("start transactions",
        [&] { return rd_kafka_init_transactions(handle_.get(), KafkaHandle::wait_slice_ms); });
 }
 
-const KafkaProducer::Topic& KafkaProducer::topic(const std::string& name, TopicKind kind) {
+KafkaProducer::Topic& KafkaProducer::topic(const std::string& name, TopicKind kind) {
   if (const auto known = topics_.find(name); known != topics_.end()) return known->second;
   int partitions = reader_.partitions(name);
   if (partitions == 0) {
@@ -90,12 +86,16 @@ void KafkaProducer::begin() {
   handle_.reports = {};
   call("begin a transaction", [&] { return rd_kafka_begin_transaction(handle_.get()); });
   in_transaction_ = true;
+  ++transactions_;
+  partitions_in_use_ = 0;
 }
 
 void KafkaProducer::produce(const std::string& name, TopicKind kind, const KafkaMessageView& message,
                             int partition) {
-  const Topic& known = topic(name, kind);
+  Topic& known = topic(name, kind);
   rd_kafka_topic_t* const into = known.handle.get();
+  if (std::exchange(known.last_transaction, transactions_) != transactions_)
+    partitions_in_use_ += known.partitions;
   if (!first_write_) first_write_ = real_clock().steady();
   if (kind == TopicKind::state) partition = 0;
   const std::string_view value = message.value.value_or(std::string_view());
@@ -145,11 +145,15 @@ void KafkaProducer::hand_over() {
 void KafkaProducer::wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal,
                                   std::optional<SteadyTime>& began) {
   constexpr int pause_ms = 2;
+  constexpr int longest_batch_ms = 5;
+  constexpr int most_partitions_with_full_batches = 5;  // The queue has 8 MB, and a batch 1 MB.
   const bool is_full = refusal == RD_KAFKA_RESP_ERR__QUEUE_FULL;
-  // With a long linger.ms, the queue can be full of batches that are not. A flush ends their lingering, but
-  // then rendering and sending take turns.
-  if (is_full && lingers_long_) rd_kafka_flush(handle_.get(), pause_ms);
-  rd_kafka_poll(handle_.get(), is_full && !lingers_long_ ? pause_ms : 0);
+  // With many partitions, the queue can be full of batches that are not. A flush ends their lingering. With
+  // few, a full batch is on its way, and a flush would only send the others early, at more cost.
+  if (is_full && (partitions_in_use_ > most_partitions_with_full_batches ||
+                  rd_kafka_poll(handle_.get(), longest_batch_ms) == 0))
+    rd_kafka_flush(handle_.get(), pause_ms);
+  rd_kafka_poll(handle_.get(), 0);
   require_deliveries();
   const std::string action = std::string(writing) + rd_kafka_topic_name(topic);
   if (!is_full) fail(action, refusal);

@@ -40,9 +40,10 @@ class KafkaProducer {
   struct Topic {
     KafkaOwned<rd_kafka_topic_t> handle;
     int partitions = 0;
+    std::uint64_t last_transaction = 0;  // That wrote to it.
   };
 
-  const Topic& topic(const std::string& name, TopicKind kind);
+  Topic& topic(const std::string& name, TopicKind kind);
   KafkaCode request_topic(const std::string& name, TopicKind kind);
   void call(const std::string& action, const std::function<rd_kafka_error_t*()>& step);
   std::size_t lane_of(std::string_view key, int partitions) const;
@@ -58,8 +59,9 @@ class KafkaProducer {
   const bool partitions_by_murmur2_ = settings_.partitioner().starts_with("murmur2");
   std::map<std::string, Topic> topics_;
   std::chrono::milliseconds transaction_timeout_{};
-  bool lingers_long_ = false;
   bool in_transaction_ = false;
+  std::uint64_t transactions_ = 0;
+  int partitions_in_use_ = 0;  // By the open transaction.
   std::optional<SteadyTime> first_write_;
   // The newest messages, all of one topic, by lane. librdkafka takes many in one call at less cost.
   std::array<std::vector<rd_kafka_message_t>, Deliveries::lanes> held_;

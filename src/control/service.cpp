@@ -89,8 +89,12 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
       warn_once("control socket", error.what());
     }
   };
-  open_socket();
-  service->start();
+  {
+    // A command that comes this early waits: the service would refuse it, or not know its own lag yet.
+    const std::lock_guard lock(replacing);
+    open_socket();
+    service->start();
+  }
   // The signal is awaited on a thread of its own, so that a tick that hangs cannot keep it from being heard.
   std::promise<void> signalled;
   const std::future<void> stopping = signalled.get_future();

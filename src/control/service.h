@@ -16,7 +16,7 @@ namespace redomirror::control {
 class Service {
  public:
   virtual ~Service() = default;
-  // For the control socket, on any thread. Both sides have the operation "status".
+  // For the control socket, on any thread, once start() has returned. Both sides have "status".
   virtual api::Json call(const std::string& name, const api::Json& params) = 0;
   virtual void start() = 0;
   virtual void tick() = 0;  // Housekeeping, about once a second.

@@ -10,6 +10,9 @@ set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
 # Helpers that run the simulator through the product.
 redomirror_library(harness FOLDER harness USES support sim cli)
 
+add_library(stalls MODULE stalls.cpp)
+set_target_properties(stalls PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
 redomirror_test(base USES base)
 
 redomirror_test(model USES model)

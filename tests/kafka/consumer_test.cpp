@@ -4,11 +4,13 @@
 #include <random>
 #include <set>
 
+#include "apply/errors.h"
 #include "targets/kafka/arrived_rows.h"
 #include "targets/kafka/deliveries.h"
 #include "targets/kafka/keyed_rows.h"
 #include "tests/kafka/consumers.h"
 #include "tests/snapshots/readable_source.h"
+#include "tests/support/forwarding_target.h"
 
 namespace redomirror::test {
 namespace {
@@ -31,6 +33,23 @@ class KafkaConsumerTest : public KafkaStory {
   static sim::TableSpec partitioned() {
     return sim::TableSpec("APP.T", {sim::number("ID", 9).primary_key(), sim::varchar2("NOTE", 50)})
         .partition_by("ID", {{"P1", 3}, {"P2", 5}, {"P3", 7}, {"REST", sim::maxvalue}});
+  }
+
+  std::string note_key() const { return "topic " + cluster.topic("APP.T"); }
+
+  nlohmann::json topic_note() {
+    nlohmann::json note;
+    for (const KafkaMessage& message : consume("redomirror-tables-default")) {
+      if (message.key_text == note_key()) note = message.value;
+    }
+    return note;
+  }
+
+  // The mock cannot delete a topic, so the note is made to tell of a longer one.
+  void lose_topic() {
+    nlohmann::json note = topic_note();
+    note.at("ends")[1] = 1000;
+    cluster.produce(cluster.topic("redomirror-tables-default"), note_key(), note.dump());
   }
 
   void expect_each_partition_in_the_sources_order(const std::string& settings) {
@@ -271,18 +290,43 @@ TEST_F(KafkaConsumerTest, ATopicThatEndsBeforeItsNoteNeedsAReload) {
   ASSERT_EQ(replay(), "");
   ASSERT_EQ(states().at("T"), LedgerEntry::State::whole);
 
-  // The mock cannot delete a topic, so the note is made to tell of a longer one.
-  const std::string key = "topic " + cluster.topic("APP.T");
-  nlohmann::json note;
-  for (const KafkaMessage& message : consume("redomirror-tables-default")) {
-    if (message.key_text == key) note = message.value;
-  }
+  const nlohmann::json note = topic_note();
   int noted = 0;
   for (const int end : note.at("ends")) noted += end;
   EXPECT_GE(noted, 100);
-  note["ends"][1] = 1000;
-  cluster.produce(cluster.topic("redomirror-tables-default"), key, note.dump());
+  lose_topic();
   EXPECT_EQ(states().at("T"), LedgerEntry::State::lacking);
+}
+
+// Its connection breaks as the first rows are to be sent.
+class BreakingTarget final : public ForwardingTarget {
+ public:
+  BreakingTarget(std::unique_ptr<Target> inner, std::function<void()> meanwhile)
+      : ForwardingTarget(std::move(inner)), meanwhile_(std::move(meanwhile)) {}
+
+  void run(std::span<Batch> batches) override {
+    if (!meanwhile_) return ForwardingTarget::run(batches);
+    std::exchange(meanwhile_, {})();
+    throw TargetError(Recovery::reconnect, description(), "the connection broke", "");
+  }
+
+ private:
+  std::function<void()> meanwhile_;
+};
+
+TEST_F(KafkaConsumerTest, RowsGatheredForATopicThatIsLostDuringAReconnectionArePassedOver) {
+  const auto& table = keyed_table();
+  fill(table, 1, 20);
+  ASSERT_EQ(replay(), "");
+  fill(table, 21, 40);
+  ASSERT_EQ(replay(), "");
+  fill(table, 41, 60);
+  wrap = [&](std::unique_ptr<Target> inner) {
+    return std::make_unique<BreakingTarget>(std::move(inner), [&] { lose_topic(); });
+  };
+  EXPECT_EQ(replay(), "");
+  EXPECT_EQ(states().at("T"), LedgerEntry::State::lacking);
+  EXPECT_THAT(consume(), SizeIs(40));
 }
 
 TEST_F(KafkaConsumerTest, ADdlWhoseResultTheTopicDoesNotTellStopsTheMirror) {

@@ -196,7 +196,7 @@ std::string KafkaStory::replay(const std::string& settings, const ApplyOptions& 
 std::string KafkaStory::replay_into(const std::string& url, const ApplyOptions& options) {
   source.switch_log();
   try {
-    const auto target = make_target(url);
+    const auto target = wrap(make_target(url));
     Applier applier(*target, options);
     auto catalog = Catalog::load(source.dictionary_file(), filter);
     const PipelineOptions pipeline{{source.archive_dir()}, applier.resume_point(catalog->database())};

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "apply/options.h"
+#include "apply/target.h"
 #include "oracle/dictionary/catalog.h"
 #include "sim/database.h"
 #include "tests/kafka/cluster.h"
@@ -40,7 +41,8 @@ class KafkaStory : public testing::Test {
   void commit_update(sim::RowRef row, const sim::Assignments& values);
 
   KafkaCluster cluster;
-  FilterRules filter;  // Of each replay.
+  FilterRules filter;                                                                      // Of each replay.
+  std::function<std::unique_ptr<Target>(std::unique_ptr<Target>)> wrap = std::identity();  // Its target.
   ScratchDirectory folder;
   sim::Database source{folder.path(), {.exports_dictionary = true}};
 };

@@ -437,10 +437,12 @@ TEST_F(KafkaFaultTest, ALastingErrorIsNamedAndStopsAndAnOutageDoesNot) {
     }
     return "committed";
   };
+  // Only a topic whose own write was refused is named as the one that cannot be written.
   EXPECT_THAT(outcome(add_partitions_request, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED),
-              AllOf(HasSubstr("stop: "), HasSubstr("authorization failed"), Not(HasSubstr("Purged"))));
+              AllOf(HasSubstr("stop: "), HasSubstr("authorization failed"), Not(HasSubstr("Purged")),
+                    Not(HasSubstr("write to topic"))));
   EXPECT_THAT(outcome(produce_request, RD_KAFKA_RESP_ERR_POLICY_VIOLATION),
-              AllOf(HasSubstr("stop: "), HasSubstr("Policy")));
+              AllOf(HasSubstr("stop: cannot write to topic"), HasSubstr("Policy")));
   EXPECT_THAT(outcome(end_transaction_request, RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH),
               HasSubstr("stop: this mirror is fenced"));
   EXPECT_THAT(outcome(produce_request, RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER), HasSubstr("again: "));

@@ -12,8 +12,6 @@ namespace {
 
 using KafkaFault = KafkaOwned<rd_kafka_error_t>;
 
-constexpr const char* writing = "write to topic ";
-
 std::map<std::string, std::string> topic_configuration(const KafkaSettings& settings, TopicKind kind) {
   constexpr std::size_t batch_overhead = 1024;
   const std::string week_ms = "604800000";  // The brokers' default retention.
@@ -75,7 +73,7 @@ void KafkaProducer::call(const std::string& action, const std::function<rd_kafka
   const SteadyTime began = real_clock().steady();
   while (const KafkaFault error{step(), rd_kafka_error_destroy}) {
     if (rd_kafka_error_is_retriable(error.get()) == 0)
-      fail(action, rd_kafka_error_code(error.get()), rd_kafka_error_string(error.get()));
+      fail(action, cause_of({rd_kafka_error_code(error.get()), rd_kafka_error_string(error.get())}));
     handle_.keep_waiting(action, began);
   }
 }
@@ -155,10 +153,10 @@ void KafkaProducer::wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal,
     rd_kafka_flush(handle_.get(), pause_ms);
   rd_kafka_poll(handle_.get(), 0);
   require_deliveries();
-  const std::string action = std::string(writing) + rd_kafka_topic_name(topic);
-  if (!is_full) fail(action, refusal);
+  const std::string name = rd_kafka_topic_name(topic);
+  if (!is_full) fail_to_write(name, refusal);
   if (!began) began = real_clock().steady();
-  handle_.keep_waiting(action, *began);
+  handle_.keep_waiting("write to topic " + name, *began);
 }
 
 bool KafkaProducer::is_overdue() const {
@@ -166,12 +164,12 @@ bool KafkaProducer::is_overdue() const {
 }
 
 void KafkaProducer::require_time_left() {
-  if (is_overdue()) fail("go on", RD_KAFKA_RESP_ERR__TIMED_OUT);
+  if (is_overdue()) fail("go on", cause_of({RD_KAFKA_RESP_ERR__TIMED_OUT, {}}));
 }
 
 void KafkaProducer::require_deliveries() {
   const KafkaHandle::Reports& reports = handle_.reports;
-  if (reports.delivery_error != 0) fail(writing + reports.undelivered_topic, reports.delivery_error);
+  if (reports.delivery_error != 0) fail_to_write(reports.undelivered_topic, reports.delivery_error);
 }
 
 void KafkaProducer::wait_for_deliveries() {
@@ -207,20 +205,25 @@ void KafkaProducer::abort() noexcept {
     rd_kafka_error_destroy(rd_kafka_abort_transaction(handle_.get(), abort_timeout_ms));
 }
 
-void KafkaProducer::fail(std::string action, KafkaCode code, std::string detail) {
+// A failed transaction purges its messages and refuses new ones. Only a call about transactions names the
+// cause, and this one has no effect while one is open.
+KafkaProducer::Failure KafkaProducer::cause_of(Failure seen) {
   rd_kafka_poll(handle_.get(), 0);
-  // A failed transaction purges its messages and refuses new ones. Only a call about transactions names the
-  // cause, and this one has no effect while one is open.
-  if (in_transaction_) {
-    const KafkaFault cause(rd_kafka_begin_transaction(handle_.get()), rd_kafka_error_destroy);
-    if (rd_kafka_error_is_fatal(cause.get()) != 0 || rd_kafka_error_txn_requires_abort(cause.get()) != 0) {
-      // Then the topic at hand need not be the one at fault.
-      if (code != rd_kafka_error_code(cause.get()) && action.starts_with(writing))
-        action = "deliver messages";
-      code = rd_kafka_error_code(cause.get());
-      detail = rd_kafka_error_string(cause.get());
-    }
-  }
+  if (!in_transaction_) return seen;
+  const KafkaFault cause(rd_kafka_begin_transaction(handle_.get()), rd_kafka_error_destroy);
+  if (rd_kafka_error_is_fatal(cause.get()) == 0 && rd_kafka_error_txn_requires_abort(cause.get()) == 0)
+    return seen;
+  return {rd_kafka_error_code(cause.get()), rd_kafka_error_string(cause.get())};
+}
+
+// If the transaction failed for another cause, the topic at hand need not be the one at fault.
+void KafkaProducer::fail_to_write(std::string topic, KafkaCode refusal) {
+  const Failure cause = cause_of({refusal, {}});
+  fail(cause.code == refusal ? "write to topic " + std::move(topic) : "deliver messages", cause);
+}
+
+void KafkaProducer::fail(const std::string& action, const Failure& cause) {
+  const auto& [code, detail] = cause;
   // A broker ends a transaction that is overdue by fencing its producer, as a rival's start does.
   if (is_overdue() && handle_.reports.lost_contact) handle_.fail(action, RD_KAFKA_RESP_ERR__TIMED_OUT);
   if (is_overdue()) {

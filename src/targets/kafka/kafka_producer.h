@@ -43,6 +43,11 @@ class KafkaProducer {
     std::uint64_t last_transaction = 0;  // That wrote to it.
   };
 
+  struct Failure {
+    KafkaCode code;
+    std::string detail;
+  };
+
   Topic& topic(const std::string& name, TopicKind kind);
   KafkaCode request_topic(const std::string& name, TopicKind kind);
   void call(const std::string& action, const std::function<rd_kafka_error_t*()>& step);
@@ -51,7 +56,9 @@ class KafkaProducer {
   void wait_for_room(rd_kafka_topic_t* topic, KafkaCode refusal, std::optional<SteadyTime>& began);
   void require_deliveries();
   bool is_overdue() const;
-  [[noreturn]] void fail(std::string action, KafkaCode code, std::string detail = {});
+  Failure cause_of(Failure seen);
+  [[noreturn]] void fail_to_write(std::string topic, KafkaCode refusal);
+  [[noreturn]] void fail(const std::string& action, const Failure& cause);
 
   const KafkaSettings& settings_;
   KafkaReader& reader_;

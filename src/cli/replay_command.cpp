@@ -59,8 +59,10 @@ void require_all_in_step(const ApplyStatistics& done) {
     log_error(fmt::format("table {}: {}", table.qualified_name(), table.reason));
     names.push_back(table.qualified_name());
   }
-  if (!names.empty())
-    throw Error("", fmt::format("these tables are out of step: {}", fmt::join(names, ", ")), "reload them");
+  if (names.empty()) return;
+  throw Error("", fmt::format("these tables are out of step: {}", fmt::join(names, ", ")),
+              "only a server can load them again: give it a mirror with this target and position_name, and "
+              "run `redomirror reload`");
 }
 
 int replay(const ReplayArguments& arguments) {

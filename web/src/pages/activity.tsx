@@ -6,6 +6,7 @@ import { t, type Text } from "../language";
 import type { AuditEntry, JobRecord, LogEvent } from "../operations";
 import { linkTo, type Route } from "../route";
 import { Await, Card, Heading, matching, Search, State, Table, Tabs, type Column } from "../ui/parts";
+import { jobTitle } from "./job-titles";
 
 const eventColumns: Column<LogEvent>[] = [
   ["Time", (event) => moment(event.at_ms), "time"],
@@ -15,7 +16,7 @@ const eventColumns: Column<LogEvent>[] = [
 
 const jobColumns: Column<JobRecord>[] = [
   ["Started", (job) => moment(job.started_ms), "time"],
-  ["Action", (job) => [job.operation, job.subject].filter(Boolean).join(" · "), "code"],
+  ["Action", (job) => [jobTitle(job.operation), job.subject].filter(Boolean).join(" · ")],
   ["User", (job) => (job.user === "schedule" ? t("Schedule") : job.user)],
   ["State", (job) => <State name={job.state} />],
   ["Took", (job) => (job.ended_ms ? duration(job.ended_ms - job.started_ms) : none), "number"],

@@ -138,9 +138,9 @@ const steps: Steps = {
   },
 
   async "pictures of every page, if they are wanted"(visit) {
+    const look = () => visit.page.evaluate(() => `${document.documentElement.lang} ${document.documentElement.dataset.theme}`);
     for (const next of process.env.SCREENSHOTS ? ["深色主题", "English", "Light theme", "中文"] : []) {
-      const look = await visit.page.evaluate(() => `${document.documentElement.lang} ${document.documentElement.dataset.theme}`);
-      await tour(visit, (name) => visit.picture(`${look} ${name}`));
+      await tour(visit, async (name) => visit.picture(`${await look()} ${name}`));
       await visit.press(next);
     }
   },

@@ -126,8 +126,9 @@ BOOST_DESCRIBE_STRUCT(PlanRequest, (Plan), (dry_run))
 struct PlanSaved {
   std::string message;
   Texts expired{};  // From a dry run: the stored snapshots that its retention lets go.
+  std::string warning{};
 };
-JSON_FIELDS(PlanSaved, message, expired)
+JSON_FIELDS(PlanSaved, message, expired, warning)
 
 struct PlanSetting : Plan {
   std::string origin;

@@ -317,6 +317,7 @@ std::filesystem::path Section::resolve(std::string_view written) const {
 }
 
 void Section::fail(std::string_view key, std::string_view problem, std::string_view remedy) const {
+  if (file().empty()) throw UsageError(std::string(key), std::string(problem), std::string(remedy));
   const Node* node = find(key);
   if (node == nullptr && !title_.empty()) node = node_;
   const std::string line = node == nullptr ? "" : fmt::format(", line {}", node->line);

@@ -30,6 +30,7 @@ struct Node {
 class Section {
  public:
   static Section load(const std::filesystem::path& file);
+  // With no file, the text was made from a request's parameters, and an error names only the key.
   static Section parse(std::string_view text, const std::filesystem::path& file);
 
   // Refuses any other key, with a suggestion. Call it first, so that a misspelt key is not reported as a

@@ -11,6 +11,7 @@
 #include "console/host.h"
 #include "console/invitations.h"
 #include "console/secrets.h"
+#include "oracle/dictionary/table_choice.h"
 #include "server/default_schedules.h"
 
 namespace redomirror::console {
@@ -265,8 +266,23 @@ api::Plan with_its_agent(const server::Server& server, api::Plan plan) {
   return plan;
 }
 
-api::PlanSaved preview_plan(const server::Config& server, const config::Section& section) {
-  const server::PlanConfig plan = server::read_plan_for(server, section);
+// A warning is all, since the table may be yet to come. An agent without a mirror has no list to go by.
+std::string warning_of_tables(const server::Server& server, const server::PlanConfig& plan) {
+  dictionary::TableChoice choice(plan.tables);
+  bool knows_tables = false;
+  for (const monitor::MirrorStatus& mirror : server.status().mirrors) {
+    if (mirror.agent != plan.agent) continue;
+    for (const monitor::TableStatus& table : mirror.tables) {
+      if (table.state != "left_behind") choice.takes(table.owner, table.name);
+      knows_tables = true;
+    }
+  }
+  if (!knows_tables || !choice.has_unmatched()) return "";
+  return fmt::format("no mirrored table matches {}, and the plan's runs fail until the source has one",
+                     choice.unmatched());
+}
+
+api::PlanSaved preview_plan(const server::Config& server, const server::PlanConfig& plan) {
   const api::Texts expired =
       store_of(server, plan.agent).expired(plan.name, plan.retention, real_clock().wall());
   if (expired.empty()) return {fmt::format("plan {}: its retention removes no stored snapshot", plan.name)};
@@ -279,10 +295,13 @@ api::PlanSaved save_plan(server::Server& server, const config::Section& file,
   const std::string& name = request.name.value;
   const Path path = plan_file(server, name);
   const std::string section = plan_section(with_its_agent(server, request));
-  if (request.dry_run)
-    return preview_plan(*server.config(), config::Section::parse(section, path).tables("plan").front());
-  change_sections(server, file, {{path, section}}, name);
-  return {fmt::format("plan {}: saved", name)};
+  const server::PlanConfig plan =
+      server::read_plan_for(*server.config(), config::Section::parse(section, {}).tables("plan").front());
+  if (!request.dry_run) change_sections(server, file, {{path, section}}, name);
+  api::PlanSaved saved = request.dry_run ? preview_plan(*server.config(), plan)
+                                         : api::PlanSaved{fmt::format("plan {}: saved", name)};
+  saved.warning = warning_of_tables(server, plan);
+  return saved;
 }
 
 api::PlanSaved add_plan(server::Server& server, const config::Section& file,

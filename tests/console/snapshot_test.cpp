@@ -61,6 +61,20 @@ TEST_F(ConsoleSnapshotTest, APlanMadeInTheConsoleRunsAndSurvivesAWrongEdit) {
   EXPECT_THAT(call("snapshot.plans").at("plans"), IsEmpty());
 }
 
+TEST_F(ConsoleSnapshotTest, APlansErrorNamesItsParameterAndItsTablesAreLookedFor) {
+  start_with("");
+  for (const bool dry_run : {true, false}) {
+    const json wrong = {{"name", "daily"}, {"every", "often"}, {"dry_run", dry_run}};
+    EXPECT_EQ(post("add_plan", wrong, admin).answer().at("error").at("where"), "every");
+  }
+  json plan = {{"name", "daily"}, {"start_date", "2100-01-01"}, {"dry_run", true}};
+  plan["tables"] = {"shop.orders", "SHOP.ODRERS"};
+  const auto warning = [&] { return call("add_plan", plan).at("warning").get<std::string>(); };
+  EXPECT_TRUE(await([&] { return warning().starts_with("no mirrored table matches SHOP.ODRERS, and"); }));
+  plan["tables"] = {"shop.*"};
+  EXPECT_EQ(warning(), "");
+}
+
 TEST_F(ConsoleSnapshotTest, AnEditShowsWhatItWouldRemoveAndAPlansRunsOutliveARestart) {
   start_with("");
   json plan = {{"name", "daily"}, {"start_date", "2100-01-01"}, {"keep_count", 5}};

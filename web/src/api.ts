@@ -10,10 +10,11 @@ export type AnswerTo<Name extends Operation> = Operations[Name]["answer"];
 export class ApiError extends Error {
   constructor(
     readonly status: number,
-    problem: string,
+    readonly problem: string,
     readonly remedy: string,
+    readonly where = "",
   ) {
-    super(problem);
+    super(placed({ where, problem }));
   }
 }
 
@@ -52,7 +53,7 @@ export async function request<T>(method: string, path: string, params?: object, 
   applyWordings(answer);
   if (response.ok) return answer as T;
   const { error } = answer as { error: { where: string; problem: string; remedy: string } };
-  throw new ApiError(response.status, placed(error), error.remedy);
+  throw new ApiError(response.status, error.problem, error.remedy, error.where);
 }
 
 /** The server that serves the page is called "". */

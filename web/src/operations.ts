@@ -445,6 +445,7 @@ export interface PlanRuns {
 export interface PlanSaved {
   expired: string[];
   message: string;
+  warning: string;
 }
 
 export interface PlanSetting {

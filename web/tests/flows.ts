@@ -172,7 +172,12 @@ const steps: Steps = {
     await visit.sees("retention removes no snapshot", visit.dialog());
     await visit.press("Cancel");
     await visit.press("Add a plan");
-    await visit.submit({ Name: "nightly", "Daily window": "22:00-04:00", From: "2999-01-01", "Snapshots to keep": "7", Tables: "BANK.ACCOUNTS" });
+    await visit.submit({ Name: "nightly", "Daily window": "overnight", Tables: "BANK.ACOUNTS" });
+    await visit.sees(/^Daily window: 'overnight' is not two times of day/, visit.dialog());
+    await visit.submit({ "Daily window": "22:00-04:00" });
+    await visit.sees("no mirrored table matches BANK.ACOUNTS", visit.dialog());
+    await visit.press("Back");
+    await visit.submit({ From: "2999-01-01", "Snapshots to keep": "7", Tables: "BANK.ACCOUNTS" });
     await visit.sees("deletes none of the snapshots", visit.dialog());
     await visit.submit({});
     await visit.page.getByRole("row", { name: /nightly.*From the console.*from 2999-01-01.*22:00-04:00.*BANK.ACCOUNTS.*2999-01-0\d [:\d]{8}\+08:00/ }).waitFor();
@@ -342,6 +347,8 @@ const steps: Steps = {
 
   async "the audit trail tells who did what"(visit) {
     await visit.follow("Activity");
+    await visit.follow("Jobs");
+    await visit.sees("Add a plan · ");
     await visit.follow("Audit trail");
     await visit.page.getByRole("row", { name: /mei.*configure_agent.*"channels":2/ }).waitFor();
     await visit.page.getByRole("searchbox").fill(" preview  RELOAD ");

@@ -23,12 +23,15 @@ bool TableChoice::takes(std::string_view owner, std::string_view table) {
   return filter_.takes_table(owner, table);
 }
 
-void TableChoice::require_all_matched(std::string_view offered, const std::string& remedy) const {
-  if (unmatched_.empty()) return;
+std::string TableChoice::unmatched() const {
   std::vector<std::string_view> texts;
   texts.reserve(unmatched_.size());
   for (const Pattern& pattern : unmatched_) texts.emplace_back(pattern.text);
-  throw UsageError("", fmt::format("no {} matches {}", offered, fmt::join(texts, ", ")), remedy);
+  return fmt::to_string(fmt::join(texts, ", "));
+}
+
+void TableChoice::require_all_matched(std::string_view offered, const std::string& remedy) const {
+  if (has_unmatched()) throw UsageError("", fmt::format("no {} matches {}", offered, unmatched()), remedy);
 }
 
 }  // namespace redomirror::dictionary

@@ -17,6 +17,7 @@ class TableChoice {
 
   bool takes(std::string_view owner, std::string_view table);  // Notes the patterns that match.
   bool has_unmatched() const { return !unmatched_.empty(); }
+  std::string unmatched() const;  // The patterns, with commas between them.
   // Throws UsageError, saying "no `offered` matches" and the patterns.
   void require_all_matched(std::string_view offered, const std::string& remedy) const;
 

@@ -36,12 +36,16 @@ const Expired = ({ names }: { names: string[] }) =>
 function PlanEditor({ server, mirror, plan }: MirrorProps & { plan?: PlanSetting }) {
   const operation = plan ? "save_plan" : "add_plan";
   const paramsOf = (form: FormValues) => planParams({ name: plan?.name, agent: mirror.agent, ...form });
-  const review = async (form: FormValues) => (
-    <>
-      <Expired names={(await readSlowly(server, operation, { ...paramsOf(form), dry_run: true })).expired} />
-      <small>{t("Snapshots beyond the retention are deleted after the plan's next run, whose new snapshot counts too.")}</small>
-    </>
-  );
+  const review = async (form: FormValues) => {
+    const { expired, warning } = await readSlowly(server, operation, { ...paramsOf(form), dry_run: true });
+    return (
+      <>
+        {warning && <Callout tone="warning" title={warning} />}
+        <Expired names={expired} />
+        <small>{t("Snapshots beyond the retention are deleted after the plan's next run, whose new snapshot counts too.")}</small>
+      </>
+    );
+  };
   return (
     <Action label={t(plan ? "Edit" : "Add a plan")} title={t("Save")} heading={plan?.name ?? t("Add a plan")} review={review} run={(form) => change(server, operation, paramsOf(form))}>
       {!plan && <Field label={t("Name")} name="name" required placeholder="nightly" />}

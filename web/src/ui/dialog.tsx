@@ -1,7 +1,7 @@
 // Buttons that change something, the dialogs that ask first, and the notices that follow.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { asApiError, isAdmin, type ApiError } from "../api";
+import { ApiError, asApiError, isAdmin } from "../api";
 import { t } from "../language";
 import type { Message } from "../operations";
 import { Callout, Problem, type Parent } from "./parts";
@@ -37,6 +37,13 @@ function valuesOf(form: HTMLFormElement): FormValues {
   return Object.fromEntries([...data.keys()].map((name) => [name, data.getAll(name).filter((value) => typeof value === "string").join("\n")]));
 }
 
+/** The server names a parameter, where the reader sees a field with a label. */
+function withLabel(error: ApiError, form: HTMLFormElement): ApiError {
+  const field = form.querySelector(`[name="${CSS.escape(error.where)}"]`);
+  const label = field?.closest("fieldset")?.ariaLabel ?? field?.closest(".field")?.querySelector("label")?.textContent;
+  return label ? new ApiError(error.status, error.problem, error.remedy, label) : error;
+}
+
 export function useSubmit(run: (form: FormValues) => Promise<void>) {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<ApiError>();
@@ -45,8 +52,9 @@ export function useSubmit(run: (form: FormValues) => Promise<void>) {
     if (busy) return;
     setBusy(true);
     setError(undefined);
-    run(valuesOf(event.currentTarget as HTMLFormElement))
-      .catch((thrown: unknown) => setError(asApiError(thrown)))
+    const form = event.currentTarget as HTMLFormElement;
+    run(valuesOf(form))
+      .catch((thrown: unknown) => setError(withLabel(asApiError(thrown), form)))
       .finally(() => setBusy(false));
   };
   return { busy, error, submit };

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
@@ -67,6 +69,16 @@ int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, cl
                            const timespec* deadline) {
   static const auto wait = original<decltype(pthread_cond_clockwait)>("pthread_cond_clockwait");
   return late(wait(condition, mutex, clock, deadline));
+}
+
+int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
+  static const auto wait = original<decltype(pthread_cond_wait)>("pthread_cond_wait");
+  return late(wait(condition, mutex));
+}
+
+int epoll_wait(int set, epoll_event* events, int most, int timeout_ms) {
+  static const auto wait = original<decltype(epoll_wait)>("epoll_wait");
+  return late(wait(set, events, most, timeout_ms));
 }
 
 int poll(pollfd* files, nfds_t count, int timeout_ms) {

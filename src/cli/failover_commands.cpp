@@ -73,13 +73,15 @@ api::PromotionReport call_failover(const std::string& method, const server::Conf
   switchover.mirror = server::mirror_config_named(config, switchover.mirror).name;
   const api::PromoteRequest promotion{switchover, arguments.keep_delay, arguments.apply_delayed};
   const bool promotes = method == api::promote.name;
-  const auto answer =
-      control::call(config.state_dir, promotes && promotion.dry_run ? api::promote_plan.name : method,
-                    promotes ? params_of(promotion) : params_of(switchover));
-  if (answer) return config::read_json<api::PromotionReport>(*answer, "answer");
-  if (promotes || is_promoted) return server::promote_without_server(config, promotion);
-  throw Error(arguments.config, "the server is not running, so what the source has committed is not known",
-              "start it with `redomirror server`; if the source is lost, run `redomirror promote`");
+  const auto alone = [&] {
+    if (promotes || is_promoted) return config::write_json(server::promote_without_server(config, promotion));
+    throw Error(arguments.config, "the server is not running, so what the source has committed is not known",
+                "start it with `redomirror server`; if the source is lost, run `redomirror promote`");
+  };
+  const api::Json answer = control::call_or_work_alone(
+      config.state_dir, promotes && promotion.dry_run ? api::promote_plan.name : method,
+      promotes ? params_of(promotion) : params_of(switchover), alone);
+  return config::read_json<api::PromotionReport>(answer, "answer");
 }
 
 // In this process, whether or not the server runs, so that Ctrl-C ends it.

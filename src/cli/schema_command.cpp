@@ -50,9 +50,9 @@ std::string schema_script(const api::SchemaReport& report, bool only_lacks) {
 int show_schema(const SchemaArguments& arguments) {
   const server::Config config = read_server_config(arguments.config);
   const api::MirrorRequest request{server::mirror_config_named(config, arguments.mirror).name};
-  const auto answer = control::call(config.state_dir, api::schema.name, params_of(request));
-  const api::SchemaReport report = answer ? config::read_json<api::SchemaReport>(*answer, "answer")
-                                          : server::schema_without_server(config, request);
+  const auto alone = [&] { return config::write_json(server::schema_without_server(config, request)); };
+  const auto report = config::read_json<api::SchemaReport>(
+      control::call_or_work_alone(config.state_dir, api::schema.name, params_of(request), alone), "answer");
   if (arguments.as_json) {
     print_json(report);
   } else {

@@ -19,6 +19,7 @@
 #include "config/units.h"
 #include "control/socket.h"
 #include "control/state_file.h"
+#include "control/turn.h"
 #include "monitor/status_json.h"
 
 namespace redomirror::control {
@@ -67,6 +68,8 @@ double milliseconds_in(Duration time) { return std::chrono::duration<double, std
 }  // namespace
 
 int serve(const std::function<std::unique_ptr<Service>()>& make_service, const Path& state_dir) {
+  real_disk().create_directories(state_dir);
+  std::optional<Turn> turn(state_dir);
   sigset_t stop_signals{};
   sigemptyset(&stop_signals);
   for (const int number : {SIGTERM, SIGINT}) sigaddset(&stop_signals, number);
@@ -93,6 +96,7 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
     // A command that comes this early waits: the service would refuse it, or not know its own lag yet.
     const std::lock_guard lock(replacing);
     open_socket();
+    turn.reset();
     service->start();
   }
   // The signal is awaited on a thread of its own, so that a tick that hangs cannot keep it from being heard.
@@ -134,6 +138,14 @@ nlohmann::json fetch_status(const Path& state_dir, bool& running) {
   nlohmann::json status = running ? std::move(*live) : monitor::load_status(real_disk(), state_dir);
   rewrite_strings(status, show_confidential);
   return status;
+}
+
+api::Json call_or_work_alone(const Path& state_dir, std::string_view method, const api::Json& params,
+                             const std::function<api::Json()>& work) {
+  if (auto answer = call(state_dir, method, params)) return std::move(*answer);
+  const Turn turn(state_dir);
+  auto answer = call(state_dir, method, params);
+  return answer ? std::move(*answer) : work();
 }
 
 monitor::ProcessStatus process_status(const Path& state_dir, WallTime started) {

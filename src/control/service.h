@@ -33,6 +33,11 @@ int serve(const std::function<std::unique_ptr<Service>()>& make_service, const P
 // The running process's status, or else the one that it saved, with `running` to tell which.
 nlohmann::json fetch_status(const Path& state_dir, bool& running);
 
+// The answer of the service, if one runs or is starting. Otherwise that of `work`, for which a service that
+// starts meanwhile waits.
+api::Json call_or_work_alone(const Path& state_dir, std::string_view method, const api::Json& params,
+                             const std::function<api::Json()>& work);
+
 monitor::ProcessStatus process_status(const Path& state_dir, WallTime started);
 monitor::JournalStatus journal_status(const journal::JournalStats& stats, std::uint64_t quota);
 

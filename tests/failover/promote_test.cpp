@@ -50,6 +50,25 @@ TEST_F(Promote, ADryRunChangesNothingAndTheServerNeedNotRun) {
   EXPECT_EQ(order_count(), "3");
 }
 
+TEST_F(Promote, DryRunsAndAStartingServerTakeTurns) {
+  open(make_sqlite_database());
+  commit_order();
+  ASSERT_TRUE(all_is_applied());
+  ASSERT_TRUE(agent_is_lost());
+  for (int round = 0; round < 5; ++round) {
+    server.stop();
+    const std::vector<std::string> dry_run{program_path("redomirror"), "promote", "--dry-run", "--config",
+                                           server.config()};
+    Process first(dry_run);
+    Process second(dry_run);
+    server.start();
+    for (Process* command : {&first, &second}) {
+      const ProcessResult result = command->wait();
+      EXPECT_THAT(result.out, HasSubstr("will hold")) << result.err;
+    }
+  }
+}
+
 TEST_F(Promote, ADryRunKnowsOfATableThatIsBackInTheFilterBeforeTheMirrorDoes) {
   open(make_sqlite_database());
   const auto set_filter = [&](const std::string& section) {
@@ -169,7 +188,9 @@ TEST_F(Promote, AnUnfinishedBaselineIsRefused) {
   server.start();
   ASSERT_TRUE(await([&] { return mirror().baseline == "reading"; }));
   EXPECT_THAT(refusal_of({"promote"}), HasSubstr("its baseline is unfinished"));
-  EXPECT_THAT(refusal_of({"promote", "--force"}), HasSubstr("nothing was mirrored into it"));
+  // Which reason it gives depends on whether the mirror has taken up its baseline again.
+  EXPECT_THAT(refusal_of({"promote", "--force"}), testing::AnyOf(HasSubstr("nothing was mirrored into it"),
+                                                                 HasSubstr("its baseline is unfinished")));
 }
 
 TEST_F(Promote, ASourceThatStillCommitsIsNotLeftBehindByMistake) {

@@ -11,7 +11,11 @@
 namespace redomirror {
 
 // Which table that the target has already, and that the ledger does not know, may be taken for a source's.
-enum class Adoption : std::uint8_t { if_empty, any };
+enum class Adoption : std::uint8_t {
+  if_empty,
+  unless_filled_by_us,  // Rows that we wrote under another position name stand at another SCN.
+  any,
+};
 
 class TableSet {
  public:

@@ -98,7 +98,7 @@ void TableSet::reconcile(const std::optional<AppliedPosition>& applied) {
     } else if (applied) {
       reconcile_table(table, applied->vouches_for_tables);
     } else {
-      begin_empty(table, Adoption::any);
+      begin_empty(table, Adoption::unless_filled_by_us);
       forget(table->object);
       if (++created % tables_created_at_once == 0) target_.release_locks();
     }
@@ -181,11 +181,20 @@ void TableSet::place(const TablePtr& table, Adoption adoption) {
   static_cast<TargetName&>(candidate) = name;
   if (RowStore* store = target_.row_store(); store != nullptr && !ddl_in_doubt_ && store->identity(name)) {
     const std::string where = target_.description() + ", table " + target_.table_name(name);
-    if (const std::string other = store->other_holder(name, candidate.share); !other.empty()) {
+    if (const std::string other = store->other_holder(name, candidate.share, Holders::mirrors);
+        !other.empty()) {
       throw UsageError(where, fmt::format("it is mirrored under the position name '{}' already", other),
                        candidate.share.empty()
                            ? "give " + table->qualified_name() + " another name on the target, or exclude it"
                            : "give each source a value of its own in source_column");
+    }
+    if (adoption == Adoption::unless_filled_by_us && store->has_rows(candidate)) {
+      if (const std::string other = store->other_holder(name, candidate.share, Holders::all);
+          !other.empty()) {
+        throw UsageError(
+            where, fmt::format("it has rows that were written under the position name '{}'", other),
+            "use that position name to go on from there, or empty the table, or use another target");
+      }
     }
     if (adoption == Adoption::if_empty && store->has_rows(candidate)) {
       throw UnappliableChange(

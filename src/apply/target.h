@@ -73,6 +73,11 @@ struct Helper {
 
 class LaneStore;
 
+enum class Holders : std::uint8_t {
+  mirrors,
+  all,  // Also replays, loads and restores, which give up a table to whoever empties it.
+};
+
 // What a target adds if it holds tables whose rows can be looked up, as a log of changes does not.
 // A `probe` is a batch of one row, of which only the lookup counts. Of a table with a scope, only the rows
 // within that count, but to has_rows() the past rows of a table that is not shared do as well.
@@ -129,7 +134,7 @@ class RowStore {
   virtual std::optional<std::string> mark(const LedgerEntry& entry) = 0;
   // Another position name whose ledger holds that table, and not just another share of it. Empty if none
   // does.
-  virtual std::string other_holder(const TargetName& table, const std::string& share) = 0;
+  virtual std::string other_holder(const TargetName& table, const std::string& share, Holders among) = 0;
   virtual bool rename(const TargetName& from, const TargetName& to) = 0;  // False if it cannot.
 
   // Just before a commit: puts back the views, grants and indexes that DDL took away. Returns set_aside(), or

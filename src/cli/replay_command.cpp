@@ -62,7 +62,7 @@ void require_all_in_step(const ApplyStatistics& done) {
   if (names.empty()) return;
   throw Error("", fmt::format("these tables are out of step: {}", fmt::join(names, ", ")),
               "only a server can load them again: give it a mirror with this target and position_name, and "
-              "run `redomirror reload`");
+              "run `redomirror reload --table NAME`");
 }
 
 int replay(const ReplayArguments& arguments) {

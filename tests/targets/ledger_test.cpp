@@ -188,6 +188,28 @@ TEST_P(Conformance, AMirrorsTargetTakesNoLoadNoOtherMirrorAndNoneOfItsTablesUnde
               HasSubstr("it is the target of mirror"));
 }
 
+TEST_P(Conformance, ChangesAreNotAppliedTwiceUnderTwoPositionNames) {
+  const auto& log = source.create_table({"APP.LOG", {sim::number("N")}});
+  insert(log, {1});
+  ASSERT_EQ(replay(), "");
+  const auto under_another_name = [&] {
+    return replay(*make_target(target_url, {.position_name = "other"}));
+  };
+  for (const Writer& writer : {Writer{}, Writer{Writer::Kind::mirror, "second"}}) {
+    options.writer = writer;
+    EXPECT_THAT(under_another_name(), HasSubstr("rows that were written under the position name 'default'"));
+    EXPECT_EQ(differences(source.state()), "");
+  }
+
+  // Once the mirror has the table, the replay's position no longer tells what is in it.
+  target->query("DELETE FROM {APP.LOG}");
+  insert(log, {2});
+  ASSERT_EQ(under_another_name(), "");
+  options.writer = {};
+  EXPECT_THAT(replay(), HasSubstr("mirrored under the position name 'other' already"));
+  EXPECT_EQ(differences(source.state()), "");
+}
+
 TEST_P(Conformance, ADictionaryFromAfterTheTargetsPositionIsRefused) {
   const sim::Table& table = orders();
   insert(table, {1, "applied"});

@@ -342,24 +342,51 @@ void OwnTables::save_early_rows(const LedgerEntry& expected, const RowidSet& loa
   if (session_.query(update, parameters).affected_rows != 1) throw PositionChanged(session_.description());
 }
 
-std::string OwnTables::other_holder(const TargetName& table, const std::string& share) {
-  const Dialect& dialect = session_.dialect();
-  const std::string key = dialect.canonical(dialect.table_name(table));
-  std::set<std::optional<std::string>> mirrors;
-  for (const auto& row : select(writers_table, {"MIRROR"}, "", " <> ")) mirrors.insert(row[0]);
-  if (mirrors.empty()) return {};
+OwnTables::HoldersByTable OwnTables::other_holders(Holders among) {
+  std::set<std::optional<std::string>> positions;
+  for (const auto& row :
+       select(among == Holders::mirrors ? writers_table : position_table, {"MIRROR"}, "", " <> "))
+    positions.insert(row[0]);
+  if (positions.empty()) return {};
   for (const auto& row : select(position_table, {"MIRROR", "PROMOTED"}, "", " <> ")) {
-    if (row[1] == "1") mirrors.erase(row[0]);
+    if (among == Holders::mirrors && row[1] == "1") positions.erase(row[0]);
   }
+  HoldersByTable holders;
   for (const auto& row :
        select(ledger_table, {"MIRROR", "TARGET_NAME", "TABLE_STATE", "TABLE_SHARE"}, "", " <> ")) {
-    const std::string theirs = row[3].value_or("");
-    if (!share.empty() && !theirs.empty() && theirs != share) continue;
-    if (mirrors.contains(row[0]) && dialect.canonical(row[1].value_or("")) == key &&
-        row[2] != to_string(LedgerEntry::State::left_behind))
-      return row[0].value_or("");
+    if (positions.contains(row[0]) && row[2] != to_string(LedgerEntry::State::left_behind))
+      holders.emplace(session_.dialect().canonical(row[1].value_or("")),
+                      Holder{row[0].value_or(""), row[3].value_or("")});
   }
-  return {};
+  return holders;
+}
+
+std::string OwnTables::holder_in(const HoldersByTable& holders, const TargetName& table,
+                                 const std::string& share) const {
+  const Dialect& dialect = session_.dialect();
+  const auto [first, end] = holders.equal_range(dialect.canonical(dialect.table_name(table)));
+  const auto found = std::find_if(first, end, [&](const auto& held) {
+    return share.empty() || held.second.share.empty() || held.second.share == share;
+  });
+  return found == end ? "" : found->second.position_name;
+}
+
+std::string OwnTables::other_holder(const TargetName& table, const std::string& share, Holders among) {
+  return holder_in(other_holders(among), table, share);
+}
+
+// A mirror's baseline may have emptied and loaded a table since a replay last wrote to it.
+void OwnTables::refuse_tables_that_mirrors_took() {
+  const HoldersByTable holders = other_holders(Holders::mirrors);
+  if (holders.empty()) return;
+  for (const LedgerEntry& entry : read_ledger()) {
+    if (!entry.is_named() || !entry.takes_all_changes()) continue;
+    const std::string other = holder_in(holders, entry.target, entry.share);
+    if (other.empty()) continue;
+    throw UsageError(session_.description() + ", table " + entry.spelled,
+                     fmt::format("it is mirrored under the position name '{}' already", other),
+                     "use another target");
+  }
 }
 
 std::string OwnTables::other_writer() {
@@ -382,7 +409,7 @@ void OwnTables::erase_position() {
 }
 
 void OwnTables::refuse_unless_open_to(const Writer& writer) {
-  if (writer.kind == Writer::Kind::replay) return;
+  if (writer.kind == Writer::Kind::replay) return refuse_tables_that_mirrors_took();
   const bool is_load = writer.kind == Writer::Kind::load;
   const auto refuse = [&](const std::string& holder, std::string_view table) {
     throw UsageError(

@@ -38,7 +38,7 @@ class OwnTables {
   std::vector<LedgerEntry> read_early_tables();  // Waits for a transaction that is about to add rows to one.
   // Fails unless the target still has `expected`.
   void save_early_rows(const LedgerEntry& expected, const RowidSet& loaded);
-  std::string other_holder(const TargetName& table, const std::string& share);
+  std::string other_holder(const TargetName& table, const std::string& share, Holders among);
   // Any mirror that has written here, or else whatever has under another position name. Empty if none has.
   std::string other_writer();
   void erase_position();  // With the exceptions.
@@ -55,6 +55,16 @@ class OwnTables {
   };
   using Fields = std::vector<Field>;
 
+  struct Holder {
+    std::string position_name;
+    std::string share;
+  };
+  using HoldersByTable = std::multimap<std::string, Holder>;  // By the canonical name.
+
+  HoldersByTable other_holders(Holders among);
+  std::string holder_in(const HoldersByTable& holders, const TargetName& table,
+                        const std::string& share) const;
+  void refuse_tables_that_mirrors_took();
   bool has_columns_for_rules();
   std::string column(std::string_view name) const;
   // "A = ?<separator>B = ?", whose values are added to `parameters`.

@@ -65,8 +65,8 @@ class SqlTarget : public Target, public RowStore {
   std::optional<std::string> identity(const TargetName& table) override;
   std::map<std::string, std::string> identities() override;
   std::optional<std::string> mark(const LedgerEntry& entry) override;
-  std::string other_holder(const TargetName& table, const std::string& share) override {
-    return own_tables_.other_holder(table, share);
+  std::string other_holder(const TargetName& table, const std::string& share, Holders among) override {
+    return own_tables_.other_holder(table, share, among);
   }
   bool rename(const TargetName& from, const TargetName& to) override;
   std::optional<std::vector<SetAside>> settle_dependents(const LedgerEntries& ledger) override {

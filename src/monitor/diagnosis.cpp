@@ -384,8 +384,9 @@ std::vector<Finding> agent_findings(const AgentStatus& agent, const Thresholds& 
     findings.push_back({"link_down",
                         "warning",
                         "the server is not connected",
-                        {agent.link.last_error},
+                        {},
                         "start the server, and run `redomirror check`"});
+    if (!agent.link.last_error.empty()) findings.back().evidence.push_back(agent.link.last_error);
   }
   if (agent.backlog_batches > 1 && link_is_holding_up(agent)) findings.push_back(saturated_link(agent));
   if (findings.empty() && (agent.state == "idle" || agent.state == "capturing") &&

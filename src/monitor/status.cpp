@@ -33,7 +33,8 @@ Progress progress_of(const Watermark& watermark) {
 }
 
 bool healthy(const AgentStatus& status) {
-  return status.process.running && status.alarms.empty() && !is_source_in_doubt(status.findings);
+  return status.process.running && status.link.connected && status.alarms.empty() &&
+         !is_source_in_doubt(status.findings);
 }
 
 bool healthy(const ServerStatus& status) {

@@ -117,6 +117,14 @@ TEST_F(HealthTest, AMirrorWithNoTablesYetNeedsItsTargetAndItsBaseline) {
   EXPECT_THAT(diagnosed(), AllOf(claims_nothing(), HasSubstr("the baseline is not finished")));
 }
 
+TEST_F(HealthTest, AnAgentIsNotHealthyBeforeItHasReachedItsServer) {
+  AgentStatus agent;
+  agent.process.running = true;
+  EXPECT_FALSE(healthy(agent));
+  agent.link.connected = true;
+  EXPECT_TRUE(healthy(agent));
+}
+
 TEST_F(HealthTest, ASavedStatusKeepsOnlyItsBadNews) {
   mirror.tables.back().state = "diverged";
   mark_not_running(status);

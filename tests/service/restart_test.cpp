@@ -121,7 +121,9 @@ TEST_F(RestartTest, StateFoldersDoNotGrowFromOneRestartToTheNext) {
   const auto file_count = [&] {
     const std::filesystem::recursive_directory_iterator files(folder.path());
     return std::count_if(begin(files), end(files), [](const auto& file) {
-      return file.path().string().find("-state/") != std::string::npos;
+      // The hourly listing writes that one, in whichever run lasts long enough.
+      return file.path().string().find("-state/") != std::string::npos &&
+             file.path().filename() != "objects-schedule";
     });
   };
   std::vector<std::ptrdiff_t> counts;

@@ -125,8 +125,8 @@ BOOST_DESCRIBE_STRUCT(PlanRequest, (Plan), (dry_run))
 
 struct PlanSaved {
   std::string message;
-  Texts expired{};  // From a dry run: the stored snapshots that its retention lets go.
-  std::string warning{};
+  Texts expired{};        // From a dry run: the stored snapshots that its retention lets go.
+  std::string warning{};  // From a dry run too.
 };
 JSON_FIELDS(PlanSaved, message, expired, warning)
 

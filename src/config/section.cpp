@@ -17,6 +17,9 @@
 namespace redomirror::config {
 namespace {
 
+constexpr const char* name_remedy =
+    "use up to 64 bytes of letters, digits, '-', '_' and '.', beginning with a letter or digit";
+
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth.
 Node to_node(const toml::node& parsed, std::string_view key) {
   Node node;
@@ -210,8 +213,7 @@ std::vector<std::string> Section::words(std::string_view key) const {
 std::string Section::name(std::string_view key, std::string_view fallback) const {
   std::string name = text(key, fallback);
   if (!is_valid_name(name)) {
-    fail(key, fmt::format("'{}' cannot be a name", name),
-         "use up to 64 bytes of letters, digits, '-', '_' and '.', beginning with a letter or digit");
+    fail(key, fmt::format("'{}' cannot be a name", name), name_remedy);
   }
   return name;
 }
@@ -350,8 +352,7 @@ std::optional<std::string> Section::quantity(std::string_view key) const {
 }
 
 void require_valid_name(const std::string& name) {
-  if (!is_valid_name(name))
-    throw UsageError("", fmt::format("'{}' is not a usable name", name), "use letters, digits, '-' and '_'");
+  if (!is_valid_name(name)) throw UsageError("", fmt::format("'{}' is not a usable name", name), name_remedy);
 }
 
 bool is_valid_name(std::string_view name) {

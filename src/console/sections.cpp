@@ -266,18 +266,27 @@ api::Plan with_its_agent(const server::Server& server, api::Plan plan) {
   return plan;
 }
 
-// A warning is all, since the table may be yet to come. An agent without a mirror has no list to go by.
-std::string warning_of_tables(const server::Server& server, const server::PlanConfig& plan) {
+// Its errors name the request's parameters, since the plan has no file yet.
+server::PlanConfig checked_plan(const server::Server& server, const api::Plan& request) {
+  const auto section = config::Section::parse(plan_section(with_its_agent(server, request)), {});
+  server::PlanConfig plan = server::read_plan_for(*server.config(), section.tables("plan").front());
+  static_cast<void>(server::feed_named(*server.config(), plan.agent));
+  return plan;
+}
+
+// The source is asked, as in a run. A warning is all, since the table may be yet to come.
+std::string warning_of_tables(const server::Server& server, const server::PlanConfig& plan,
+                              const jobs::Job& job) {
+  if (plan.tables.empty()) return "";
   dictionary::TableChoice choice(plan.tables);
-  bool knows_tables = false;
-  for (const monitor::MirrorStatus& mirror : server.status().mirrors) {
-    if (mirror.agent != plan.agent) continue;
-    for (const monitor::TableStatus& table : mirror.tables) {
-      if (table.state != "left_behind") choice.takes(table.owner, table.name);
-      knows_tables = true;
-    }
+  try {
+    const auto source = server.feed(plan.agent).source(job.stop_token());
+    const source::Description found = source->describe(source->current_scn());
+    for (const TablePtr& table : found.tables) choice.takes(table->owner, table->name);
+  } catch (const Error& error) {
+    return fmt::format("its tables could not be looked for: {}", error.problem());
   }
-  if (!knows_tables || !choice.has_unmatched()) return "";
+  if (!choice.has_unmatched()) return "";
   return fmt::format("no mirrored table matches {}, and the plan's runs fail until the source has one",
                      choice.unmatched());
 }
@@ -294,14 +303,10 @@ api::PlanSaved save_plan(server::Server& server, const config::Section& file,
                          const api::PlanRequest& request) {
   const std::string& name = request.name.value;
   const Path path = plan_file(server, name);
-  const std::string section = plan_section(with_its_agent(server, request));
-  const server::PlanConfig plan =
-      server::read_plan_for(*server.config(), config::Section::parse(section, {}).tables("plan").front());
-  if (!request.dry_run) change_sections(server, file, {{path, section}}, name);
-  api::PlanSaved saved = request.dry_run ? preview_plan(*server.config(), plan)
-                                         : api::PlanSaved{fmt::format("plan {}: saved", name)};
-  saved.warning = warning_of_tables(server, plan);
-  return saved;
+  const server::PlanConfig plan = checked_plan(server, request);
+  if (request.dry_run) return preview_plan(*server.config(), plan);
+  change_sections(server, file, {{path, plan_section(with_its_agent(server, request))}}, name);
+  return {fmt::format("plan {}: saved", name)};
 }
 
 api::PlanSaved add_plan(server::Server& server, const config::Section& file,
@@ -336,12 +341,20 @@ void add_section_operations(server::Server& server, const config::Section& file,
       return change(server, file, request);
     };
   };
+  // A slow source must hold up no other change.
+  const auto then_look_for_tables = [&server](auto save) {
+    return [&server, save](const api::PlanRequest& request, const jobs::Job& job) {
+      api::PlanSaved saved = save(request);
+      if (request.dry_run) saved.warning = warning_of_tables(server, checked_plan(server, request), job);
+      return saved;
+    };
+  };
   handlers.add(api::add_mirror, one_at_a_time(add_mirror));
   handlers.add(api::invite, one_at_a_time(give_new_token));
   handlers.add(api::remove_mirror, one_at_a_time(remove_mirror));
   handlers.add(api::plan_settings, std::bind_front(describe_plans, std::ref(server), file));
-  handlers.add(api::add_plan, one_at_a_time(add_plan));
-  handlers.add(api::save_plan, one_at_a_time(save_plan));
+  handlers.add(api::add_plan, then_look_for_tables(one_at_a_time(add_plan)));
+  handlers.add(api::save_plan, then_look_for_tables(one_at_a_time(save_plan)));
   handlers.add(api::remove_plan, one_at_a_time(remove_plan));
 }
 

@@ -66,7 +66,13 @@ api::Reloaded reload_tables(const Server& server, const api::ReloadRequest& requ
     source::require_readable(*table);
     names.push_back(table->qualified_name());
   }
+  const mirror::State state = mirror->engine().summary().state;
   if (!request.dry_run) mirror->engine().ask(mirror::Reload{tables});
+  if (state == mirror::State::stopped || state == mirror::State::paused) {
+    return {names,
+            fmt::format("mirror {}: {} {} be emptied and loaded again, but only once the mirror goes on",
+                        mirror->config().name, fmt::join(names, ", "), request.dry_run ? "would" : "will")};
+  }
   return {names,
           fmt::format("mirror {}: {} {} be emptied and loaded again, while the other tables go on",
                       mirror->config().name, fmt::join(names, ", "), request.dry_run ? "would" : "will")};

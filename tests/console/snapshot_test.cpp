@@ -66,13 +66,23 @@ TEST_F(ConsoleSnapshotTest, APlansErrorNamesItsParameterAndItsTablesAreLookedFor
   for (const bool dry_run : {true, false}) {
     const json wrong = {{"name", "daily"}, {"every", "often"}, {"dry_run", dry_run}};
     EXPECT_EQ(post("add_plan", wrong, admin).answer().at("error").at("where"), "every");
+    EXPECT_EQ(refusal("add_plan", {{"name", "daily"}, {"agent", "nobody"}, {"dry_run", dry_run}}),
+              "there is no agent 'nobody'");
   }
   json plan = {{"name", "daily"}, {"start_date", "2100-01-01"}, {"dry_run", true}};
   plan["tables"] = {"shop.orders", "SHOP.ODRERS"};
   const auto warning = [&] { return call("add_plan", plan).at("warning").get<std::string>(); };
-  EXPECT_TRUE(await([&] { return warning().starts_with("no mirrored table matches SHOP.ODRERS, and"); }));
-  plan["tables"] = {"shop.*"};
+  EXPECT_THAT(warning(), HasSubstr("no mirrored table matches SHOP.ODRERS, and"));
+
+  // A paused mirror has not heard of the new table.
+  call("pause");
+  source.ddl().create_table({"SHOP.LATER", {sim::number("ID").primary_key()}});
+  plan["tables"] = {"shop.lat*"};
   EXPECT_EQ(warning(), "");
+  EXPECT_THAT(call("reload", {{"tables", {"SHOP.ORDERS"}}}).at("message"),
+              HasSubstr("once the mirror goes on"));
+  agent.stop();
+  EXPECT_THAT(warning(), HasSubstr("could not be looked for"));
 }
 
 TEST_F(ConsoleSnapshotTest, AnEditShowsWhatItWouldRemoveAndAPlansRunsOutliveARestart) {

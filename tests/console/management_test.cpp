@@ -244,7 +244,7 @@ TEST_F(ManagementTest, AWrongReplacementOfADdlIsShownAndWithdrawn) {
 
 TEST_F(ManagementTest, AChangeThatCannotTakeEffectChangesNothing) {
   start();
-  EXPECT_THAT(refusal("save_plan", {{"name", "nightly"}, {"agent", "absent"}}), HasSubstr("is missing"));
+  EXPECT_THAT(refusal("save_plan", {{"name", "nightly"}, {"agent", "absent"}}), HasSubstr("no agent"));
   call("add_mirror", {{"name", "first"}, {"target", "sqlite:first.db"}});
   const Path sections = folder / "server-state/console/mirrors";
   write_text(sections / "by-hand.toml",

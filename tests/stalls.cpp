@@ -62,7 +62,8 @@ extern "C" {
 
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*), void* argument) {
   static const auto create = original<decltype(pthread_create)>("pthread_create");
-  return late(create(thread, attributes, start_late, new ThreadStart{run, argument}));
+  return late(create(thread, attributes, start_late,
+                     std::make_unique<ThreadStart>(ThreadStart{run, argument}).release()));
 }
 
 int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,

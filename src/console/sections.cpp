@@ -342,7 +342,7 @@ void add_section_operations(server::Server& server, const config::Section& file,
     };
   };
   // A slow source must hold up no other change.
-  const auto then_look_for_tables = [&server](auto save) {
+  const auto then_look_for_tables = [&server](const auto& save) {
     return [&server, save](const api::PlanRequest& request, const jobs::Job& job) {
       api::PlanSaved saved = save(request);
       if (request.dry_run) saved.warning = warning_of_tables(server, checked_plan(server, request), job);

@@ -217,9 +217,10 @@ KafkaProducer::Failure KafkaProducer::cause_of(Failure seen) {
 }
 
 // If the transaction failed for another cause, the topic at hand need not be the one at fault.
-void KafkaProducer::fail_to_write(std::string topic, KafkaCode refusal) {
+void KafkaProducer::fail_to_write(const std::string& topic, KafkaCode refusal) {
+  const std::string writing = "write to topic " + topic;
   const Failure cause = cause_of({refusal, {}});
-  fail(cause.code == refusal ? "write to topic " + std::move(topic) : "deliver messages", cause);
+  fail(cause.code == refusal ? writing : "deliver messages", cause);
 }
 
 void KafkaProducer::fail(const std::string& action, const Failure& cause) {

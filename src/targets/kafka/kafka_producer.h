@@ -57,7 +57,7 @@ class KafkaProducer {
   void require_deliveries();
   bool is_overdue() const;
   Failure cause_of(Failure seen);
-  [[noreturn]] void fail_to_write(std::string topic, KafkaCode refusal);
+  [[noreturn]] void fail_to_write(const std::string& topic, KafkaCode refusal);
   [[noreturn]] void fail(const std::string& action, const Failure& cause);
 
   const KafkaSettings& settings_;

@@ -66,13 +66,16 @@ class BaselineTest : public testing::Test, public Deployment {
     }
   }
 
+  // What it has seen counts, since a state may pass again.
   bool reaches(const std::function<bool(const monitor::MirrorStatus&)>& condition) {
-    return await([&] {
-             source.heartbeat();
-             const monitor::MirrorStatus status = mirror();
-             return condition(status) || status.state == "stopped";
-           }) &&
-           condition(mirror());
+    bool is_reached = false;
+    const bool has_ended = await([&] {
+      source.heartbeat();
+      const monitor::MirrorStatus status = mirror();
+      is_reached = condition(status);
+      return is_reached || status.state == "stopped";
+    });
+    return has_ended && is_reached;
   }
 
   bool waits_for_the_source() {

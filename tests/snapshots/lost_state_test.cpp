@@ -255,7 +255,8 @@ TEST_P(DamagedStateTest, EndsEqualOnceItsHintIsFollowed) {
       server.stop();
       server.start();
     } else {
-      ASSERT_EQ(server.run(damage.command).status, 0);
+      // Without the checkpoint the server may already be taking a new stream, and takes no order meanwhile.
+      ASSERT_TRUE(await([&] { return server.run(damage.command).status == 0; }));
     }
   }
   EXPECT_THAT(differences_at_last(), IsEmpty());

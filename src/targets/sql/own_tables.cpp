@@ -348,8 +348,10 @@ OwnTables::HoldersByTable OwnTables::other_holders(Holders among) {
        select(among == Holders::mirrors ? writers_table : position_table, {"MIRROR"}, "", " <> "))
     positions.insert(row[0]);
   if (positions.empty()) return {};
-  for (const auto& row : select(position_table, {"MIRROR", "PROMOTED"}, "", " <> ")) {
-    if (among == Holders::mirrors && row[1] == "1") positions.erase(row[0]);
+  if (among == Holders::mirrors) {
+    for (const auto& row : select(position_table, {"MIRROR", "PROMOTED"}, "", " <> ")) {
+      if (row[1] == "1") positions.erase(row[0]);
+    }
   }
   HoldersByTable holders;
   for (const auto& row :
